@@ -77,6 +77,7 @@ static struct settings settings_of(struct baseline *baseline, const struct setti
 		.verbose = shown->verbose,
 		.inputs = baseline->inputs,
 		.input = baseline->inputs[0],
+		.baseline = shown->baseline,
 		.event = { .name = "*",
 			   .branches = shown->event.branches,
 			   .memory = shown->event.memory },
@@ -90,7 +91,8 @@ static struct settings settings_of(struct baseline *baseline, const struct setti
 	};
 	const struct target_settings *target = &shown->target;
 
-	if ((target->pids || target->tids || target->cpus) && is_same_recording(shown))
+	if ((target->pids || target->tids || target->cpus) &&
+	    (!shown->baseline || is_same_recording(shown)))
 		settings.target = *target;
 	settings.stacks.enabled = false;
 	settings.rows.sort = source_sort_order(shown);
@@ -103,7 +105,8 @@ static struct query query_of(const struct event_info *info, const struct interva
 			       .to = interval->to,
 			       .event = info->index,
 			       .filter = info->run->settings->rows.filter,
-			       .sort = info->run->options.sort };
+			       .sort = info->run->options.sort,
+			       .children = info->run->sides == SIDES_DELTA };
 }
 
 static void begin_sums(struct baseline *baseline, bool of_stacks)
@@ -230,6 +233,28 @@ bool baseline_open(const struct settings *settings, int signals, struct baseline
 	return *baseline;
 }
 
+bool baseline_open_own(const struct session *shown, int signals, struct baseline **baseline,
+		       GError **error)
+{
+	static struct settings own;
+	const struct run_info *run = session_run(shown);
+	const struct settings *settings = run->settings;
+
+	if (settings->compare && settings->output.batch && !*baseline && !run->sides)
+		return option_error(error, "--compare needs --baseline");
+	if (!run->sides)
+		return true;
+	if (settings->compare == COMPARE_CPU ||
+	    (settings->compare == COMPARE_SHARE && run->sides == SIDES_DELTA))
+		return option_error(error, "%s lacks what that measure needs; drop --compare",
+				    settings->input);
+	*baseline = g_new(struct baseline, 1);
+	**baseline = (struct baseline){ .inputs[0] = settings->inputs[0], .signals = signals };
+	own = settings_of(*baseline, settings);
+	(*baseline)->session = session_start_before(&own, shown, error);
+	return (*baseline)->session;
+}
+
 void baseline_free(struct baseline *baseline)
 {
 	if (!baseline)
@@ -284,7 +309,7 @@ static bool check_detail(const struct event_info *shown, const struct event_info
 
 	if (comparison_lacks_objects(shown, before, &query))
 		obstacle = "folded stacks name no objects; drop --dsos, and sort by symbol";
-	else if ((shown->run->untimed || before->run->untimed) &&
+	else if ((shown->run->untimed || before->run->untimed) && !shown->run->sides &&
 		 (shown->run->settings->compare == COMPARE_CPU ||
 		  shown->run->settings->compare == COMPARE_TOTAL))
 		obstacle = "one side has no duration, so only --compare=share is possible";

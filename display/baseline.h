@@ -31,6 +31,10 @@ struct baseline;
 bool baseline_open(const struct settings *settings, int signals, struct baseline **baseline,
 		   GError **error);
 
+/* If the input of `shown` has two sides, opens the earlier one. Otherwise `baseline` stays. */
+bool baseline_open_own(const struct session *shown, int signals, struct baseline **baseline,
+		       GError **error);
+
 /* These three also take NULL. */
 void baseline_free(struct baseline *baseline);
 

@@ -32,9 +32,8 @@ static struct history *make_history(const struct source *source)
 	return history;
 }
 
-struct session *session_start(const struct settings *settings, GError **error)
+static struct session *start_source(struct source *source, GError **error)
 {
-	struct source *source = source_open(settings, error);
 	struct session *session;
 
 	if (!source)
@@ -50,6 +49,17 @@ struct session *session_start(const struct settings *settings, GError **error)
 	if (!source_start(source, error))
 		g_clear_pointer(&session, session_destroy);
 	return session;
+}
+
+struct session *session_start(const struct settings *settings, GError **error)
+{
+	return start_source(source_open(settings, error), error);
+}
+
+struct session *session_start_before(const struct settings *settings, const struct session *now,
+				     GError **error)
+{
+	return start_source(source_open_before(settings, now->source, error), error);
 }
 
 struct session *session_start_owning(struct settings *settings, GDestroyNotify free_settings,

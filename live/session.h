@@ -17,6 +17,10 @@ struct session;
 /* The signals that the display takes by signalfd must be blocked before this starts threads. */
 struct session *session_start(const struct settings *settings, GError **error);
 
+/* A session of the earlier side of an input that has two, as its run_info tells. */
+struct session *session_start_before(const struct settings *settings, const struct session *now,
+				     GError **error);
+
 /* The same, and it takes over the settings, also when it fails. */
 struct session *session_start_owning(struct settings *settings, GDestroyNotify free_settings,
 				     GError **error);

@@ -585,7 +585,7 @@ bool validate_settings(struct settings_builder *builder, GError **error)
 		return false;
 	if ((builder->since || builder->until) && !resolve_range(builder, error))
 		return false;
-	if (settings->compare && settings->output.batch && !settings->baseline)
+	if (settings->compare && settings->output.batch && !settings->baseline && !settings->input)
 		return option_error(error, "--compare needs --baseline");
 	if (settings->baseline && !check_baseline(builder, error))
 		return false;

@@ -387,7 +387,8 @@ static int run_session(struct batch *batch, GError **error)
 	if (info->status->shortfall)
 		g_message("%s", info->status->shortfall);
 
-	if (baseline_match(batch->baseline, info, &batch->failure) &&
+	if (baseline_open_own(batch->session, batch->signals, &batch->baseline, &batch->failure) &&
+	    baseline_match(batch->baseline, info, &batch->failure) &&
 	    output_begin(batch->output, &batch->failure)) {
 		open_printers(batch, info);
 		(batch->settings->output.why ? report_why : report_all)(batch);

@@ -119,6 +119,9 @@ void report_printer_print_heading(const struct report_printer *printer, GString 
 
 static enum tree_direction direction_of(const struct report_printer *printer)
 {
+	/* The callers of a delta's row would be only those that rose. */
+	if (printer->info->run->sides == SIDES_DELTA)
+		return TREE_NONE;
 	return printer->format->shows_callers ? call_graph_direction(printer->options) : TREE_NONE;
 }
 

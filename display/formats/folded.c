@@ -1,10 +1,10 @@
-#include <inttypes.h>
 #include <string.h>
 
 #include "display/formats/format.h"
 #include "display/text/escape.h"
 #include "display/text/search.h"
 #include "live/query/diagnostics.h"
+#include "live/store/weight_unit.h"
 
 struct line {
 	const char *text;
@@ -65,8 +65,11 @@ static uint64_t count_of(uint64_t weight, const struct totals *totals)
  * Stacks that differ only in their objects have equal lines, which are merged. What one line loses
  * by rounding goes to the next, so many light stacks under one caller keep their weight.
  */
-static void print_lines(GString *out, GArray *lines, const struct totals *totals)
+static void print_lines(GString *out, GArray *lines, const struct event_info *info,
+			const struct totals *totals)
 {
+	const bool has_decimals = unit_decimals(info->unit);
+	char figure[FIGURE_SIZE];
 	uint64_t weight = 0, printed = 0;
 
 	g_array_sort(lines, compare_lines);
@@ -77,9 +80,10 @@ static void print_lines(GString *out, GArray *lines, const struct totals *totals
 		weight += line->weight;
 		if (i + 1 < lines->len && !compare_lines(line, line + 1))
 			continue;
-		count = count_of(weight, totals) - printed;
+		count = (has_decimals ? weight : count_of(weight, totals)) - printed;
 		if (count)
-			g_string_append_printf(out, "%s %" PRIu64 "\n", line->text, count);
+			g_string_append_printf(out, "%s %s\n", line->text,
+					       figures_weight(figure, info, count));
 		printed += count;
 	}
 }
@@ -109,7 +113,7 @@ static void folded_print(GString *out, const struct stack_report *report)
 		line.text = g_string_chunk_insert_len(texts, text->str, (gssize)text->len);
 		g_array_append_val(lines, line);
 	}
-	print_lines(out, lines, &tree->totals);
+	print_lines(out, lines, report->info, &tree->totals);
 }
 
 const struct format folded_format = {

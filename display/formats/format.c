@@ -97,7 +97,7 @@ static const char *avoid(const char *const *taken, const char *key)
 	return g_intern_string(other);
 }
 
-const char *format_key_name(const struct settings *settings, const char *key)
+const char *format_key_name(const struct run_info *run, const char *key)
 {
 	static const char *const always[] = { "time",	  "event",	 "self",
 					      "children", "samples",	 "period",
@@ -109,7 +109,8 @@ const char *format_key_name(const struct settings *settings, const char *key)
 						    "p50_ns", "p90_ns",	   "p99_ns",
 						    "max_ns", "histogram", NULL };
 
-	if (settings->probes.timed)
+	if (run->settings->probes.timed)
 		key = avoid(with_latency, key);
-	return avoid(always, settings->baseline ? avoid(with_baseline, key) : key);
+	return avoid(always,
+		     run->settings->baseline || run->sides ? avoid(with_baseline, key) : key);
 }

@@ -105,7 +105,7 @@ struct row *format_choose_rows(const struct format *format, const struct table *
 			       struct report *report);
 
 /* A sort key's name in json and tsv. A field that clashes with a figure gets a prefix. */
-const char *format_key_name(const struct settings *settings, const char *key);
+const char *format_key_name(const struct run_info *run, const char *key);
 
 #define JSON_VERSION 1
 

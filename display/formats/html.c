@@ -7,6 +7,7 @@
 #include "display/formats/format.h"
 #include "display/text/escape.h"
 #include "display/text/figures.h"
+#include "live/store/weight_unit.h"
 
 #define EMBED(name, file)                                                                \
 	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"display/formats/page/" file \
@@ -84,8 +85,12 @@ static void print_baseline(GString *out, const struct comparison *comparison,
 	text_print_baseline(summary, comparison);
 	g_string_append_printf(summary, "%s%s%s%s", renames ? "  " : "", renames ?: "",
 			       warning ? "  " : "", warning ?: "");
+	if (diff->is_delta)
+		g_string_append(summary, "  The graph shows what rose; --format=text has both.");
 	print_string(out, ",\n\"baseline\":{\"summary\":", summary->str);
 	print_string(out, ",\"measure\":", comparison_measure_name(comparison));
+	g_string_append_printf(out, ",\"decimals\":%u",
+			       unit_decimals(comparison->sides[SIDE_NOW].info->unit));
 	/* `now` and `before` turn each side's weights, or CPU times, into the measure. */
 	g_string_append_printf(out, ",\"timed\":%s,\"now\":%.17g,\"before\":%.17g,\"totals\":[",
 			       comparison->measure == MEASURE_CPU ||

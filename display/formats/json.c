@@ -35,7 +35,7 @@ static void add_cpu_seconds(struct json_object *object, const struct report *rep
 	const struct event_info *info = report->info;
 	uint64_t amount = figures_amount(info, weight, cpu_time);
 
-	if (info->tells_cpu_time)
+	if (info->tells_cpu_time && info->run->sides != SIDES_DELTA)
 		json_add(object, "cpu_seconds",
 			 json_new_fixed(
 				 figures_cpu_time(info, report->totals, amount) / NSEC_PER_SEC, 6));
@@ -58,18 +58,34 @@ static void add_change(struct json_object *object, const struct comparison *comp
 		 json_object_new_boolean(diff_is_noise(&comparison->diff, change)));
 }
 
+static struct json_object *new_weight(const struct event_info *info, uint64_t weight)
+{
+	char text[FIGURE_SIZE];
+
+	if (!strchr(figures_weight(text, info, weight), '.'))
+		return json_object_new_uint64(g_ascii_strtoull(text, NULL, 10));
+	return json_object_new_double_s(g_ascii_strtod(text, NULL), text);
+}
+
+static struct json_object *new_share(double part, uint64_t whole)
+{
+	return json_new_fixed(whole ? 100 * part / (double)whole : 0, 2);
+}
+
 static struct json_object *new_row(const struct report *report, const struct row *row)
 {
 	const struct sort_order *sort = &report->options->sort;
 	struct json_object *object = json_object_new_object();
 	uint64_t whole = report->totals->weight;
+	double self = row_signed_self(report->info, row);
 
-	json_add(object, "self", json_new_fixed(figures_percent(row->self, whole), 2));
+	json_add(object, "self", new_share(self, whole));
 	if (figures_have_children(report->options))
-		json_add(object, "children",
-			 json_new_fixed(figures_percent(row->children, whole), 2));
+		json_add(object, "children", new_share(row_signed_children(row), whole));
 	json_add(object, "samples", json_object_new_uint64(row->samples));
-	json_add(object, "period", json_object_new_uint64(row->self));
+	json_add(object, "period",
+		 self < 0 ? json_object_new_int64(-(int64_t)row->self)
+			  : new_weight(report->info, row->self));
 	add_cpu_seconds(object, report, row->self, row->cpu_time);
 	if (!report->info->weighs_time && !report->info->run->untimed)
 		json_add(object, "rate",
@@ -83,7 +99,7 @@ static struct json_object *new_row(const struct report *report, const struct row
 		const struct sort_key_info key = sort_key_describe(sort, sort->keys[i]);
 		const char *value = row->values[sort->keys[i]];
 
-		json_add(object, format_key_name(report->options->settings, key.name),
+		json_add(object, format_key_name(report->info->run, key.name),
 			 key.numeric ? json_object_new_int64(strtoll(value, NULL, 10))
 				     : json_object_new_string(value));
 	}
@@ -118,7 +134,7 @@ struct json_object *json_new_report(const struct report *report)
 	json_add(object, "host", json_object_new_string(report->info->run->host));
 	json_add(object, "event", json_object_new_string(report->info->name));
 	json_add(object, "samples", json_object_new_uint64(totals->samples));
-	json_add(object, "period", json_object_new_uint64(totals->weight));
+	json_add(object, "period", new_weight(report->info, totals->weight));
 	add_cpu_seconds(object, report, totals->weight, totals->cpu_time);
 	if (report->info->tells_cpu_time && !report->info->cpu_time_measured)
 		json_add(object, "cpu_estimated", json_object_new_boolean(true));

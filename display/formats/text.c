@@ -66,7 +66,10 @@ void text_print_baseline(GString *out, const struct comparison *comparison)
 	g_autofree char *whole = comparison_describe_whole(comparison);
 	char figure[FIGURE_SIZE];
 
-	escape_text(g_string_append(out, "against "), comparison->path);
+	escape_text(g_string_append(out, comparison->diff.is_delta ? "delta "
+					 : info->run->sides	   ? "against the first counts of "
+								   : "against "),
+		    comparison->path);
 	escape_text(g_string_append(out, "  "), info->name);
 	if (figures_count_caveat(info, totals))
 		g_string_append_printf(out, " %s", figures_rate(figure, info, totals));

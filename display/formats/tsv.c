@@ -20,33 +20,33 @@ static void tsv_print_heading(GString *out, const struct event_info *info)
 	for (const struct column *column = columns.at; column < columns.at + columns.count;
 	     column++)
 		escape_tsv(g_string_append_c(out, '\t'),
-			   column->unit == UNIT_NAME
-				   ? format_key_name(info->run->settings, column->name)
-				   : column->name);
-	if (info->run->settings->baseline)
+			   column->unit == UNIT_NAME ? format_key_name(info->run, column->name)
+						     : column->name);
+	if (info->run->settings->baseline || info->run->sides)
 		g_string_append(out, "\tchange\tbefore\tnow\tmeasure");
 	if (info->run->has_probes)
 		g_string_append(out, "\tcounts");
-	if (info->run->settings->baseline)
+	if (info->run->settings->baseline || info->run->sides)
 		g_string_append(out, "\twithin_noise");
 	g_string_append_c(out, '\n');
 }
 
-static void print_cell(GString *out, const struct column *column, const struct totals *totals,
-		       const struct row *row)
+static void print_cell(GString *out, const struct columns *columns, const struct column *column,
+		       const struct totals *totals, const struct row *row)
 {
 	char figure[FIGURE_SIZE];
 
 	if (column->unit == UNIT_DURATION && !row->samples)
 		return;
 	if (column->unit == UNIT_SHARE)
-		g_string_append_printf(out, "%.2f",
-				       figures_percent(column->amount(row), totals->weight));
+		g_string_append(
+			out,
+			figures_fixed(figure, columns_share(columns, column, totals, row), 2, ""));
 	else if (column->unit == UNIT_RATE)
 		g_string_append_printf(out, "%.2f",
 				       figures_per_second(totals, column->amount(row)));
 	else if (column->unit == UNIT_COUNT || column->unit == UNIT_DURATION)
-		g_string_append(out, figures_count(figure, column->amount(row)));
+		g_string_append(out, columns_count(figure, columns, column, row));
 	else if (column->numeric)
 		g_string_append(out, row->values[column->key]);
 	else
@@ -75,8 +75,8 @@ static void tsv_print(GString *out, const struct report *report)
 		g_string_append(out, time);
 		escape_tsv(g_string_append_c(out, '\t'), report->info->name);
 		for (unsigned int i = 0; i < columns.count; i++)
-			print_cell(g_string_append_c(out, '\t'), &columns.at[i], report->totals,
-				   &report->rows[row]);
+			print_cell(g_string_append_c(out, '\t'), &columns, &columns.at[i],
+				   report->totals, &report->rows[row]);
 		if (report->comparison)
 			print_change(out, report->comparison, report->rows[row].change);
 		if (report->info->run->has_probes)

@@ -50,7 +50,9 @@ void compare_mode_drop(struct ui_state *ui)
 void compare_mode_toggle(struct ui_state *ui, int unused G_GNUC_UNUSED)
 {
 	ui->must_update = true;
-	if (ui->baseline.marked) {
+	if (ui->baseline.marked && ui->info->run->sides == SIDES_DELTA) {
+		ui_notify(ui, "A delta profile has only changes to show.");
+	} else if (ui->baseline.marked) {
 		compare_mode_drop(ui);
 	} else if (ui->baseline_events) {
 		ui->baseline.marked = true;
@@ -85,7 +87,7 @@ static struct query query_before(const struct ui_state *ui)
 	query.from = mode->query.from;
 	query.to = mode->query.to;
 	query.event = info_before(ui)->index;
-	query.children = false;
+	query.children &= ui->info->run->sides == SIDES_DELTA;
 	for (enum sort_key key = 0; mode->comparison && key < SORT_KEY_COUNT; key++)
 		query.zoom[key] = diff_name_before(&mode->comparison->diff, key, query.zoom[key]);
 	return query;
@@ -119,7 +121,7 @@ static bool is_same_query(const struct compare_mode *mode, const struct query *q
 
 	return mode->table && !strcmp(mode->zoom, zoom) &&
 	       !memcmp(old->zoom, query->zoom, sizeof(old->zoom)) && old->event == query->event &&
-	       sort_order_equal(&old->sort, &query->sort) &&
+	       sort_order_equal(&old->sort, &query->sort) && old->children == query->children &&
 	       old->filter.hide_kernel == query->filter.hide_kernel &&
 	       old->filter.hide_user == query->filter.hide_user;
 }

@@ -221,7 +221,10 @@ static void add_baseline(struct status_line *line, const struct ui_state *ui)
 	g_autofree char *name = comparison->path ? g_path_get_basename(comparison->path) : NULL;
 	bool by_time = comparison->measure == MEASURE_CPU || comparison->measure == MEASURE_RATE;
 
-	if (name)
+	if (comparison->diff.is_delta)
+		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "delta%s",
+				ui->view == &functions_view ? "" : ", shares of what rose");
+	else if (name)
 		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "against %s%s%s", name,
 				by_time ? "" : " by ",
 				by_time ? "" : comparison_measure_name(comparison));
@@ -247,6 +250,8 @@ static void add_filters(struct status_line *line, const struct ui_state *ui)
 	}
 	if (ui->baseline.comparison && ui->view->compares)
 		add_baseline(line, ui);
+	else if (ui->info->run->sides == SIDES_DELTA)
+		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "only what rose");
 	add_list(line, "comms", ui->query.filter.comms);
 	add_list(line, "dsos", ui->query.filter.dsos);
 	add_list(line, "symbols", ui->query.filter.symbols);

@@ -177,6 +177,10 @@ char *save_to_file(enum output_format format, const struct event_info *info,
 	g_autofree char *stem = NULL;
 	int64_t end;
 
+	if (info->run->sides == SIDES_DELTA) {
+		format_error(error, "a saved window would lack what fell; run again with -o FILE");
+		return NULL;
+	}
 	saving.options.batch = true;
 	saving.options.stacks.children = query->children;
 	saving.options.sort = query->sort;

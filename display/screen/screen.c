@@ -272,7 +272,8 @@ static int run_session(struct screen *screen, GError **error)
 	int status;
 
 	deferred_stderr_begin();
-	taken = baseline_match(screen->baseline, info, error) &&
+	taken = baseline_open_own(screen->session, screen->signals, &screen->baseline, error) &&
+		baseline_match(screen->baseline, info, error) &&
 		terminal_take(screen->terminal, error);
 	screen->ui = ui_new(info->run->settings, info);
 	if (taken && screen->baseline)

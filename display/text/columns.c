@@ -234,6 +234,8 @@ void columns_lead_with_change(struct columns *columns, const struct comparison *
 	const struct columns plain = *columns;
 
 	memcpy(columns->at, changes, sizeof(changes));
+	columns->at[1].title = comparison_side_title(columns->info, SIDE_BEFORE);
+	columns->at[2].title = comparison_side_title(columns->info, SIDE_NOW);
 	columns->count = G_N_ELEMENTS(changes);
 	columns->comparison = comparison;
 	for (const struct column *column = plain.at; column < plain.at + plain.count; column++)
@@ -247,6 +249,33 @@ static double compared_figure(const struct column *column, const struct row *row
 	if (column->unit == UNIT_CHANGE)
 		return change_size(row->change);
 	return column->unit == UNIT_NOW ? row->change.now : row->change.before;
+}
+
+double columns_share(const struct columns *columns, const struct column *column,
+		     const struct totals *totals, const struct row *row)
+{
+	const struct comparison *comparison = columns->comparison;
+	double whole = (double)totals->weight;
+
+	if (comparison && comparison->diff.is_delta)
+		whole = comparison->diff.scales[SIDE_NOW].whole +
+			comparison->diff.scales[SIDE_BEFORE].whole;
+	if (whole <= 0)
+		return 0;
+	return 100 *
+	       (column->amount == children_of ? row_signed_children(row)
+					      : row_signed_self(columns->info, row)) /
+	       whole;
+}
+
+char *columns_count(char figure[FIGURE_SIZE], const struct columns *columns,
+		    const struct column *column, const struct row *row)
+{
+	if (column->amount != self_of)
+		return figures_count(figure, column->amount(row));
+	if (columns->info->run->sides == SIDES_DELTA)
+		return figures_fixed(figure, row_signed_self(columns->info, row), 0, "");
+	return figures_weight(figure, columns->info, row->self);
 }
 
 const char *columns_cell(const struct columns *columns, unsigned int index,
@@ -268,14 +297,14 @@ const char *columns_cell(const struct columns *columns, unsigned int index,
 		return figures_fixed(figure, figures_per_second(totals, column->amount(row)), 1,
 				     "");
 	if (column->unit == UNIT_COUNT)
-		return figures_count(figure, column->amount(row));
+		return columns_count(figure, columns, column, row);
 	if (column->unit == UNIT_DURATION)
 		return column->amount(row) ? call_lines_duration(figure, column->amount(row)) : "-";
 
 	if (column->unit == UNIT_CPU)
 		percent = figures_cpu(columns->info, totals, column->amount(row));
 	else
-		percent = figures_percent(column->amount(row), totals->weight);
+		percent = columns_share(columns, column, totals, row);
 	return figures_fixed(figure, percent, columns->decimals, "%");
 }
 

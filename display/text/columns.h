@@ -54,6 +54,12 @@ const char *columns_cell(const struct columns *columns, unsigned int index,
 			 const struct totals *totals, const struct row *row,
 			 char figure[FIGURE_SIZE]);
 
+/* The figure of a column of UNIT_SHARE, and of one of UNIT_COUNT. */
+double columns_share(const struct columns *columns, const struct column *column,
+		     const struct totals *totals, const struct row *row);
+char *columns_count(char figure[FIGURE_SIZE], const struct columns *columns,
+		    const struct column *column, const struct row *row);
+
 bool column_aligns_right(const struct column *column);
 
 /* Whether the figures of several rows have a sum. */

@@ -4,6 +4,7 @@
 
 #include "config/base/compare.h"
 #include "live/query/history_scan.h"
+#include "live/store/weight_unit.h"
 
 #define MATCHED_MIN 0.5
 #define RENAMES_TOLD_MAX 4
@@ -59,6 +60,8 @@ static enum measure choose_measure(const struct comparison_side *now,
 	enum compare_by wanted = now->info->run->settings->compare;
 	bool timed = figures_know_cpu(now->info) && figures_know_cpu(before->info);
 
+	if (now->info->run->sides && wanted != COMPARE_SHARE)
+		return MEASURE_COUNT;
 	if (wanted == COMPARE_SHARE || now->info->run->untimed || before->info->run->untimed)
 		return MEASURE_SHARE;
 	if (wanted == COMPARE_TOTAL || (wanted == COMPARE_AUTO && is_whole_command(&now->totals) &&
@@ -74,7 +77,7 @@ static double factor_of(enum measure measure, const struct comparison_side *side
 		[MEASURE_CPU] = figures_cpu(side->info, &side->totals, 1),
 		[MEASURE_SECONDS] = figures_cpu_time(side->info, &side->totals, 1) / NSEC_PER_SEC,
 		[MEASURE_RATE] = figures_per_second(&side->totals, 1),
-		[MEASURE_COUNT] = 1,
+		[MEASURE_COUNT] = 1 / (double)power_of_ten(unit_decimals(side->info->unit)),
 		[MEASURE_SHARE] = figures_percent(1, side->totals.weight),
 	};
 
@@ -90,7 +93,9 @@ static struct diff_scale scale_of(enum measure measure, const struct comparison_
 			  (info->period == 1 && !info->weighs_time && !totals->throttled);
 	/* Every wait is timed, and so is not a sample. Wall time has sampled CPU time in it. */
 	bool counted = (each_event && !totals->unwatched && !info->run->untimed) ||
-		       (info->has_waits && !info->is_sum);
+		       (info->has_waits && !info->is_sum) ||
+		       /* A delta does not tell how many samples cancelled out. */
+		       info->run->sides == SIDES_DELTA;
 	struct diff_scale scale = {
 		.by_cpu_time = (measure == MEASURE_CPU || measure == MEASURE_SECONDS) &&
 			       info->cpu_time_measured,
@@ -119,9 +124,10 @@ struct comparison *comparison_new(const struct comparison_side *now,
 		.measure = measure,
 		.diff = { .scales = { [SIDE_NOW] = scale_of(measure, now),
 				      [SIDE_BEFORE] = scale_of(measure, before) },
+			  .is_delta = now->info->run->sides == SIDES_DELTA,
 			  .matched = 1 },
 	};
-	if (now->names)
+	if (now->names && !now->info->run->sides)
 		diff_match_names(&comparison->diff, now->names, before->names,
 				 !now->info->run->untimed && !before->info->run->untimed);
 	return comparison;
@@ -134,9 +140,16 @@ void comparison_free(struct comparison *comparison)
 	g_free(comparison);
 }
 
+const char *comparison_side_title(const struct event_info *info, enum call_side side)
+{
+	if (info->run->sides == SIDES_DELTA)
+		return side == SIDE_NOW ? "Rose" : "Fell";
+	return side == SIDE_NOW ? "Now" : "Before";
+}
+
 const char *comparison_measure_name(const struct comparison *comparison)
 {
-	return measures[comparison->measure].name;
+	return comparison->diff.is_delta ? "delta" : measures[comparison->measure].name;
 }
 
 bool comparison_reaches_limit(const struct comparison *comparison, struct change change,
@@ -144,7 +157,9 @@ bool comparison_reaches_limit(const struct comparison *comparison, struct change
 {
 	const struct diff_scale *scales = comparison->diff.scales;
 
-	if (comparison->measure == MEASURE_SECONDS || comparison->measure == MEASURE_COUNT)
+	if (comparison->diff.is_delta)
+		limit *= (scales[SIDE_NOW].whole + scales[SIDE_BEFORE].whole) / 100;
+	else if (comparison->measure == MEASURE_SECONDS || comparison->measure == MEASURE_COUNT)
 		limit *= MAX(scales[SIDE_NOW].whole, scales[SIDE_BEFORE].whole) / 100;
 	return change_size(change) >= limit;
 }
@@ -152,7 +167,7 @@ bool comparison_reaches_limit(const struct comparison *comparison, struct change
 static unsigned int decimals_of(const struct comparison *comparison, unsigned int decimals)
 {
 	if (comparison->measure == MEASURE_COUNT)
-		return 0;
+		return unit_decimals(comparison->sides[SIDE_NOW].info->unit);
 	return comparison->measure == MEASURE_SECONDS ? 3 : decimals;
 }
 
@@ -178,7 +193,9 @@ char *comparison_change(char text[FIGURE_SIZE], const struct comparison *compari
 
 char *comparison_number(char text[FIGURE_SIZE], const struct comparison *comparison, double figure)
 {
-	return figures_fixed(text, figure, measures[comparison->measure].exact_decimals, "");
+	return figures_fixed(
+		text, figure,
+		measures[comparison->measure].exact_decimals ?: decimals_of(comparison, 0), "");
 }
 
 static const char *name_whole(const struct comparison *comparison)
@@ -199,8 +216,12 @@ char *comparison_describe_whole(const struct comparison *comparison)
 	char first[FIGURE_SIZE], second[FIGURE_SIZE];
 	GString *text;
 
-	if (comparison->sides[SIDE_NOW].info->run->untimed ||
-	    comparison->sides[SIDE_BEFORE].info->run->untimed)
+	if (comparison->diff.is_delta)
+		return g_strdup_printf("%.0f rose and %.0f fell, net %+.0f, total %.0f", now,
+				       before, now - before, now + before);
+	if (!comparison->sides[SIDE_NOW].info->run->sides &&
+	    (comparison->sides[SIDE_NOW].info->run->untimed ||
+	     comparison->sides[SIDE_BEFORE].info->run->untimed))
 		return g_strdup("by share, since one side has no duration");
 	if (comparison->measure == MEASURE_SHARE)
 		return g_strdup("by share");
@@ -291,7 +312,7 @@ char *comparison_describe_few_matches(const struct comparison *comparison, const
 	const struct run_info *before = comparison->sides[SIDE_BEFORE].info->run;
 	const char *hint = "Check that both are of the same program, with symbols.";
 
-	if (!comparison->path || comparison->diff.matched >= MATCHED_MIN)
+	if (!comparison->path || now->sides || comparison->diff.matched >= MATCHED_MIN)
 		return NULL;
 	if (sort && (sort_order_has(sort, SORT_PID) || sort_order_has(sort, SORT_TID)))
 		hint = "Process and thread ids differ from run to run.";

@@ -42,6 +42,21 @@ struct comparison *comparison_new(const struct comparison_side *now,
 				  const struct comparison_side *before, const char *path);
 void comparison_free(struct comparison *comparison); /* takes NULL */
 
+/* A delta's sides are not a before and a now, but what "Fell" and what "Rose". */
+const char *comparison_side_title(const struct event_info *info, enum call_side side);
+
+/* A row's weights. In a delta they have a sign. */
+static inline double row_signed_self(const struct event_info *info, const struct row *row)
+{
+	return info->run->sides == SIDES_DELTA ? row->change.now - row->change.before
+					       : (double)row->self;
+}
+
+static inline double row_signed_children(const struct row *row)
+{
+	return row->children_fell ? -(double)row->children : (double)row->children;
+}
+
 /* For programs: "cpu", "total", "rate" or "share". */
 const char *comparison_measure_name(const struct comparison *comparison);
 

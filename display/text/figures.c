@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "live/query/diagnostics.h"
+#include "live/store/weight_unit.h"
 
 /* A unit comes from a file, and figures are not escaped. */
 #define UNIT_LETTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-/"
@@ -117,6 +118,18 @@ char *figures_count(char text[FIGURE_SIZE], uint64_t count)
 	return text;
 }
 
+char *figures_weight(char text[FIGURE_SIZE], const struct event_info *info, uint64_t weight)
+{
+	const unsigned int decimals = unit_decimals(info->unit);
+	const uint64_t one = power_of_ten(decimals);
+
+	if (!(weight % one))
+		return figures_count(text, weight / one);
+	g_snprintf(text, FIGURE_SIZE, "%" PRIu64 ".%0*" PRIu64, weight / one, (int)decimals,
+		   weight % one);
+	return text;
+}
+
 const char *figures_count_caveat(const struct event_info *info, const struct totals *totals)
 {
 	return totals->unwatched ? "estimated" : info->lower_bound ? "at least" : NULL;
@@ -135,6 +148,8 @@ char *figures_rate(char text[FIGURE_SIZE], const struct event_info *info,
 		snprintf(text, FIGURE_SIZE, "%s", figures_count_caveat(info, totals));
 	else if (info->has_waits)
 		snprintf(text, FIGURE_SIZE, "time");
+	else if (unit_decimals(info->unit))
+		snprintf(text, FIGURE_SIZE, "count");
 	else if (info->unit)
 		snprintf(text, FIGURE_SIZE, "%.*s", (int)strspn(info->unit, UNIT_LETTERS),
 			 info->unit);

@@ -48,6 +48,7 @@ bool figures_reach_limits(const struct report_options *options, const struct tot
 
 /* These write to `text` and return it. */
 char *figures_fixed(char text[FIGURE_SIZE], double value, unsigned int decimals, const char *unit);
+char *figures_weight(char text[FIGURE_SIZE], const struct event_info *info, uint64_t weight);
 char *figures_count(char text[FIGURE_SIZE], uint64_t count);
 char *figures_rate(char text[FIGURE_SIZE], const struct event_info *info,
 		   const struct totals *totals);

@@ -52,7 +52,11 @@ static void group_add(struct group *group, const struct row *row)
 	sums->samples += row->samples;
 	sums->self += row->self;
 	sums->cpu_time += row->cpu_time;
-	sums->children = MAX(sums->self, MAX(sums->children, row->children));
+	/* In a delta, a function's own change can be larger than that of all below it. */
+	sums->children = group->rows->len == 1
+				 ? row->children
+				 : MAX(sums->self, MAX(sums->children, row->children));
+	sums->children_fell = row->children_fell;
 	sums->change.before += row->change.before;
 	sums->change.now += row->change.now;
 	if (row->kind != sums->kind)

@@ -1,42 +1,64 @@
-/* Folded stacks: on each line [EVENT;][COMMAND;][MARK;]OUTERMOST;...;INNERMOST COUNT. */
+/*
+ * Folded stacks: on each line [EVENT;][COMMAND;][MARK;]OUTERMOST;...;INNERMOST [BEFORE] COUNT.
+ *
+ * Nothing in a file says which columns it has. So in a first pass the lines vote, and the second
+ * reads them. Where a vote on the first field is tied, each line is read as it would be alone.
+ */
 #include "config/base/errors.h"
+#include "live/codec/folded_lines.h"
 #include "live/codec/parsed_profile.h"
+#include "live/store/weight_unit.h"
 #include "mmap_ring/events/event.h"
 #include "symbols/core/symbolize.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* How profilers spell outermost frames. It leaves out `main`, which is also a program's name. */
-#define CODE_PATTERN                                                        \
-	"_\\[[kj]\\]$|::|`|\\(.+\\.\\w+(:\\d+)?\\)$|\\.(main|run|goexit)$|" \
+#define CODE_PATTERN                                                            \
+	"_\\[[kjiw01]\\]$|::|`|\\(.+\\.\\w+(:\\d+)?\\)$|\\.(main|run|goexit)$|" \
 	"^(_start|_*(start_thread|thread_start|clone3?|libc_start_\\w+))$"
+#define TRACEPOINT_PATTERN "^(\\w+:\\w+|\\w+/[^/]+/\\w*)$"
 
-/* The unread part of a text. */
-struct span {
-	const char *at;
-	const char *end;
+/* Events come up early, and asking whether a name is one is slow. */
+#define EVENT_CANDIDATES_MAX 4096
+
+/* Text in which there are more bad lines than this for each stack is some other kind of file. */
+#define BAD_LINES_PER_STACK_MAX 10
+
+/* Up to here a double holds every integer. */
+#define WEIGHT_SUM_MAX 0x1p53
+
+#define BILLION 1000000000
+
+enum field_kind {
+	FIELD_NAME = 1,
+	FIELD_CODE,
+	FIELD_EVENT,
+	FIELD_TRACEPOINT, /* or a frame that is spelled "module:function" */
 };
 
-struct folded_parser {
-	struct parsed_profile *profile;
-	GHashTable *frames; /* text to index + 1; `events` likewise */
-	GHashTable *events;
-	GString *field;
-	GRegex *code;
-	int64_t code_lead; /* lines that begin with a frame, minus the others */
-	uint32_t objects[3];
-	bool has_events;
-	bool has_plain_event;
-	bool has_commands;
+enum frame_object {
+	OBJECT_UNKNOWN,
+	OBJECT_KERNEL,
+	OBJECT_JIT,
 };
 
-static const struct {
-	const char *suffix;
-	struct imported_object object;
+static const struct imported_object objects[] = {
+	[OBJECT_UNKNOWN] = { .kind = MODULE_FILE, .path = NAME_UNKNOWN },
+	[OBJECT_KERNEL] = { .kind = MODULE_KERNEL, .path = "[kernel]" },
+	[OBJECT_JIT] = { .kind = MODULE_JIT, .path = "[jit]" },
+};
+
+/* A frame may end in _[LETTER]. */
+#define SUFFIX_LENGTH 4
+static const struct suffix {
+	char letter;
+	enum frame_object object;
 } suffixes[] = {
-	{ "_[k]", { .kind = MODULE_KERNEL, .path = "[kernel]" } },
-	{ "_[j]", { .kind = MODULE_JIT, .path = "[jit]" } },
-	{ "", { .kind = MODULE_FILE, .path = NAME_UNKNOWN } },
+	{ 'k', OBJECT_KERNEL },	 { 'j', OBJECT_JIT }, { '0', OBJECT_JIT }, /* interpreted */
+	{ '1', OBJECT_JIT },						   /* compiled by C1 */
+	{ 'i', OBJECT_UNKNOWN },					   /* inlined */
+	{ 'w', OBJECT_UNKNOWN },					   /* of the waker */
 };
 
 /* The file does not say why a stack ended, so any reason of the right class will do. */
@@ -49,94 +71,151 @@ static const struct {
 	{ "[partial]", UNWIND_PARTIAL },
 };
 
-static struct span take_until(struct span *text, char separator)
-{
-	const char *found = memchr(text->at, separator, text->end - text->at);
-	struct span taken = { text->at, found ?: text->end };
+/* The lines of one kind. */
+struct tally {
+	size_t count;
+	size_t first; /* its number */
+};
 
-	text->at = found ? found + 1 : text->end;
-	return taken;
-}
+struct folded_parser {
+	struct parsed_profile *profile;
+	GHashTable *frames; /* text to index + 1; `events` likewise */
+	GHashTable *events;
+	GHashTable *kinds; /* of first fields: text to enum field_kind */
+	GString *field;
+	GRegex *code;
+	GRegex *tracepoint;
 
-static void trim(struct span *text)
-{
-	while (text->end > text->at && g_ascii_isspace(text->end[-1]))
-		text->end--;
-}
+	/* From the first pass. A lead is the lines for, minus the lines against. */
+	struct tally bad;
+	struct tally one_count;
+	struct tally two_counts;
+	bool has_callers;
+	int64_t code_lead;
+	int64_t event_lead;
+	size_t plain_events;
+	size_t tracepoints;
+	unsigned int decimals;
+	double sum;
 
-/* Takes the count off the line's end. Returns false unless a stack precedes it. */
-static bool take_count(struct span *line, uint64_t *count)
-{
-	const char *digits = line->end;
-
-	while (digits > line->at && g_ascii_isdigit(digits[-1]))
-		digits--;
-	if (digits == line->end || digits == line->at || !g_ascii_isspace(digits[-1]))
-		return false;
-	*count = 0;
-	for (const char *digit = digits; digit < line->end; digit++)
-		*count = MIN(*count * 10 + (*digit - '0'), PROFILE_SAMPLES_MAX + 1);
-	line->end = digits;
-	trim(line);
-	return line->at < line->end;
-}
+	uint32_t fractions[2]; /* billionths that no sample has got yet: now, and before */
+};
 
 /* Decodes the \xNN escapes of ktop's own files. The result is valid until the next call. */
 static const char *take_field(struct folded_parser *parser, struct span *line)
 {
-	struct span field = take_until(line, ';');
+	struct span field = span_take_until(line, ';');
 	GString *text = g_string_truncate(parser->field, 0);
+	const char *at;
 
-	for (const char *at = field.at; at < field.end; at++) {
+	while ((at = memchr(field.at, '\\', field.end - field.at))) {
 		int byte = 0;
 
-		if (*at == '\\' && field.end - at >= 4 && at[1] == 'x' && g_ascii_isxdigit(at[2]) &&
+		if (field.end - at >= 4 && at[1] == 'x' && g_ascii_isxdigit(at[2]) &&
 		    g_ascii_isxdigit(at[3]))
 			byte = g_ascii_xdigit_value(at[2]) << 4 | g_ascii_xdigit_value(at[3]);
+		g_string_append_len(text, field.at, at - field.at);
 		g_string_append_c(text, byte ? (char)byte : *at);
-		at += byte ? 3 : 0;
+		field.at = at + (byte ? 4 : 1);
 	}
-	return text->str;
+	return g_string_append_len(text, field.at, field.end - field.at)->str;
 }
 
-static size_t count_fields(struct span line)
+static size_t count_fields(struct span line, size_t max)
 {
 	size_t count = 0;
 
-	for (; line.at < line.end; count++)
-		take_until(&line, ';');
+	for (; line.at < line.end && count < max; count++)
+		span_take_until(&line, ';');
 	return count;
+}
+
+static void trim_start(struct span *line)
+{
+	while (line->at < line->end && g_ascii_isspace(*line->at))
+		line->at++;
 }
 
 static bool is_plain_event(const char *name)
 {
 	struct event event;
 
+	/* "read" is also the raw event 0xead. */
+	if (*name == 'r' && !name[1 + strspn(name + 1, "abcdef")])
+		return false;
 	return !strcmp(name, "off-cpu") || !strcmp(name, "wall") || event_parse(&event, name, NULL);
 }
 
-/* The file has an event or command column only if every line can have one. */
-static bool inspect_line(struct folded_parser *parser, struct span line,
-			 uint64_t count G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+static enum field_kind first_kind(struct folded_parser *parser, struct span line)
 {
-	size_t fields = count_fields(line);
-	const char *first = take_field(parser, &line);
-	unsigned int known = g_hash_table_size(parser->events);
+	const char *text = take_field(parser, &line);
+	enum field_kind kind = GPOINTER_TO_UINT(g_hash_table_lookup(parser->kinds, text));
+	bool early = g_hash_table_size(parser->kinds) < EVENT_CANDIDATES_MAX;
 
-	parser->has_commands &= fields >= 2;
-	if (parser->has_commands)
-		parser->code_lead += g_regex_match(parser->code, first, 0, NULL) ? 1 : -1;
-	parser->has_events &= fields >= 3;
-	if (!parser->has_events || g_hash_table_contains(parser->events, first))
-		return true;
-	if (is_plain_event(first))
-		parser->has_plain_event = true;
-	else
-		parser->has_events = g_regex_match_simple("^(\\w+:\\w+|\\w+/[^/]+/\\w*)$", first,
-							  G_REGEX_RAW, 0);
-	parser->has_events &= known < EVENTS_MAX;
-	g_hash_table_insert(parser->events, g_strdup(first), NULL);
-	return true;
+	if (kind)
+		return kind;
+	if (g_regex_match(parser->code, text, 0, NULL)) {
+		kind = FIELD_CODE;
+	} else if (early && is_plain_event(text)) {
+		kind = FIELD_EVENT;
+		parser->plain_events++;
+	} else if (early && g_regex_match(parser->tracepoint, text, 0, NULL)) {
+		kind = FIELD_TRACEPOINT;
+		parser->tracepoints++;
+	} else {
+		kind = FIELD_NAME;
+	}
+	if (early)
+		g_hash_table_insert(parser->kinds, g_strdup(text), GUINT_TO_POINTER(kind));
+	return kind;
+}
+
+/* An event is followed by a command, and "module:function" by another of its kind. */
+static bool may_begin_with_event(struct folded_parser *parser, struct span line,
+				 enum field_kind kind)
+{
+	if ((kind != FIELD_EVENT && kind != FIELD_TRACEPOINT) || count_fields(line, 3) < 3)
+		return false;
+	span_take_until(&line, ';');
+	return kind == FIELD_EVENT ||
+	       !g_regex_match(parser->tracepoint, take_field(parser, &line), 0, NULL);
+}
+
+static void tally_add(struct tally *tally, size_t number)
+{
+	if (!tally->count++)
+		tally->first = number;
+}
+
+static void note_count(struct folded_parser *parser, const struct folded_count *count)
+{
+	parser->decimals = MAX(parser->decimals, count->decimals);
+	parser->sum += (double)count->whole + 1;
+}
+
+static void inspect_line(struct folded_parser *parser, struct span line, size_t number)
+{
+	struct folded_count count;
+	enum field_kind kind;
+
+	if (!folded_take_count(&line, &count)) {
+		tally_add(&parser->bad, number);
+		return;
+	}
+	note_count(parser, &count);
+	if (folded_take_count(&line, &count)) {
+		tally_add(&parser->two_counts, number);
+		note_count(parser, &count);
+	} else {
+		tally_add(&parser->one_count, number);
+	}
+	trim_start(&line);
+	if (count_fields(line, 2) < 2)
+		return;
+	parser->has_callers = true;
+	kind = first_kind(parser, line);
+	parser->code_lead += kind == FIELD_CODE ? 1 : -1;
+	parser->event_lead += may_begin_with_event(parser, line, kind) ? 1 : -1;
 }
 
 static uint16_t event_of(struct folded_parser *parser, const char *name)
@@ -148,29 +227,63 @@ static uint16_t event_of(struct folded_parser *parser, const char *name)
 	if (index)
 		return index - 1;
 	event = profile_add_event(profile, profile_text(profile, name, strlen(name)));
-	event->event.unit = "count";
+	event->event.unit = parser->decimals
+				    ? profile_text(profile, UNIT_OF_DECIMALS "000000000",
+						   strlen(UNIT_OF_DECIMALS) + parser->decimals)
+				    : "count";
+	event->has_before = profile->sides == SIDES_PAIR;
 	g_hash_table_insert(parser->events, g_strdup(name), GUINT_TO_POINTER(profile->events->len));
 	return profile->events->len - 1;
+}
+
+static const struct suffix *suffix_of(const char *text)
+{
+	size_t length = strlen(text);
+
+	if (length < SUFFIX_LENGTH || memcmp(text + length - SUFFIX_LENGTH, "_[", 2) ||
+	    text[length - 1] != ']')
+		return NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
+		if (suffixes[i].letter == text[length - 2])
+			return &suffixes[i];
+	return NULL;
 }
 
 static uint32_t frame_of(struct folded_parser *parser, const char *text)
 {
 	struct parsed_profile *profile = parser->profile;
 	uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(parser->frames, text));
+	const struct suffix *suffix;
 	struct source_frame line = {};
-	size_t kind = 0;
 
 	if (index)
 		return index - 1;
-	while (!g_str_has_suffix(text, suffixes[kind].suffix))
-		kind++;
-	line.name = profile_text(profile, text, strlen(text) - strlen(suffixes[kind].suffix));
+	suffix = suffix_of(text);
+	line.name = profile_text(profile, text, strlen(text) - (suffix ? SUFFIX_LENGTH : 0));
 	if (!*line.name)
 		line.name = NAME_UNKNOWN;
 	g_array_append_val(profile->lines, line);
-	index = profile_add_frame(profile, parser->objects[kind], 1);
+	index = profile_add_frame(profile, suffix ? suffix->object : OBJECT_UNKNOWN, 1);
 	g_hash_table_insert(parser->frames, g_strdup(text), GUINT_TO_POINTER(index + 1));
 	return index;
+}
+
+/* _[i] and _[w] name no object. Such a frame is in the one that its function has elsewhere. */
+static void place_frame(void *text, void *index, void *context)
+{
+	struct folded_parser *parser = context;
+	struct profile_frame *frame = &g_array_index(parser->profile->frames, struct profile_frame,
+						     GPOINTER_TO_UINT(index) - 1);
+	GString *other = parser->field;
+
+	if (frame->object || !suffix_of(text))
+		return;
+	g_string_assign(other, text);
+	for (size_t i = 0; i < G_N_ELEMENTS(suffixes) && !frame->object; i++) {
+		other->str[other->len - 2] = suffixes[i].letter;
+		if (g_hash_table_contains(parser->frames, other->str))
+			frame->object = suffixes[i].object;
+	}
 }
 
 static enum unwind_end take_mark(struct folded_parser *parser, struct span *line)
@@ -187,30 +300,91 @@ static enum unwind_end take_mark(struct folded_parser *parser, struct span *line
 	return UNWIND_COMPLETE;
 }
 
-static void take_stack(struct folded_parser *parser, struct span line,
+static void add_call(struct folded_parser *parser, const char *text)
+{
+	uint32_t frame = frame_of(parser, text);
+
+	g_array_append_val(parser->profile->calls, frame);
+}
+
+/* `root` is a further outermost frame, or NULL. */
+static void take_stack(struct folded_parser *parser, struct span line, const char *root,
 		       struct profile_sample *sample)
 {
 	GArray *calls = parser->profile->calls;
-	size_t depth = count_fields(line);
+	size_t depth = count_fields(line, SIZE_MAX);
 
-	for (; depth > MAX_STACK_LIMIT; depth--) {
-		take_until(&line, ';');
+	if (depth + !!root > MAX_STACK_LIMIT) {
 		sample->end = UNWIND_FRAME_LIMIT;
+		root = NULL;
 	}
+	for (; depth > MAX_STACK_LIMIT; depth--)
+		span_take_until(&line, ';');
 	sample->first_call = calls->len;
-	sample->depth = depth;
 	g_array_set_size(calls, calls->len + depth);
 	while (depth--)
 		g_array_index(calls, uint32_t, sample->first_call + depth) =
 			frame_of(parser, take_field(parser, &line));
+	if (root || calls->len == sample->first_call)
+		add_call(parser, root ?: NAME_UNKNOWN);
+	sample->depth = calls->len - sample->first_call;
 }
 
-static bool add_line(struct folded_parser *parser, struct span line, uint64_t count, GError **error)
+/* A thread can take any name, so a few that look like code decide nothing. */
+static bool begins_with_command(struct folded_parser *parser, struct span line)
+{
+	if (line.at == line.end || parser->code_lead > 0)
+		return false;
+	if (!parser->code_lead)
+		return first_kind(parser, line) != FIELD_CODE;
+	return !suffix_of(take_field(parser, &line));
+}
+
+/*
+ * Nothing tells a command `main` from the function, so the first field is both the command and the
+ * root frame. Only ktop writes an event, and after it a true command.
+ */
+static void take_fields(struct folded_parser *parser, struct span line,
+			struct profile_sample *sample)
+{
+	bool has_event = parser->event_lead >= 0 &&
+			 may_begin_with_event(parser, line, first_kind(parser, line));
+	const char *root = NULL;
+
+	sample->event = event_of(parser, has_event ? take_field(parser, &line) : "samples");
+	if (has_event || begins_with_command(parser, line)) {
+		/* Each frame has one line, whose name can serve all samples. */
+		uint32_t frame = frame_of(parser, take_field(parser, &line));
+
+		sample->comm =
+			g_array_index(parser->profile->lines, struct source_frame, frame).name;
+		if (!has_event && strcmp(sample->comm, NAME_UNKNOWN))
+			root = sample->comm;
+	}
+	sample->end = take_mark(parser, &line);
+	take_stack(parser, line, root, sample);
+}
+
+/* Weights keep the decimals. Samples are whole, so what one line lacks goes to the next. */
+static bool add_count(struct folded_parser *parser, struct profile_sample *sample,
+		      const struct folded_count *count, bool before, GError **error)
+{
+	uint32_t *fraction = &parser->fractions[before];
+
+	*fraction += count->billionths;
+	sample->samples = count->whole + *fraction / BILLION;
+	*fraction %= BILLION;
+	sample->weight = count->whole * power_of_ten(parser->decimals) +
+			 count->billionths / power_of_ten(UNIT_DECIMALS_MAX - parser->decimals);
+	sample->is_before = before;
+	return !sample->weight || profile_add_sample(parser->profile, sample, error);
+}
+
+static bool add_line(struct folded_parser *parser, struct span line, GError **error)
 {
 	struct parsed_profile *profile = parser->profile;
+	struct folded_count now, before;
 	struct profile_sample sample = {
-		.samples = count,
-		.weight = count,
 		.comm = NAME_UNKNOWN,
 		.pid = PROFILE_UNKNOWN,
 		.tid = PROFILE_UNKNOWN,
@@ -218,41 +392,57 @@ static bool add_line(struct folded_parser *parser, struct span line, uint64_t co
 		.ticks = 1,
 	};
 
-	sample.event = event_of(parser, parser->has_events ? take_field(parser, &line) : "samples");
-	if (!count)
+	if (!folded_take_count(&line, &now))
 		return true;
-	if (parser->has_commands) {
-		take_field(parser, &line);
-		sample.comm = profile_text(profile, parser->field->str, parser->field->len);
-	}
-	sample.end = take_mark(parser, &line);
-	take_stack(parser, line, &sample);
+	if (profile->sides != SIDES_PAIR || !folded_take_count(&line, &before))
+		before = now;
+	trim_start(&line);
+	take_fields(parser, line, &sample);
+	if (profile->events->len > EVENTS_MAX)
+		return format_error(error, "it has over %d events", EVENTS_MAX);
 	profile->stacks |= sample.depth > 1 || sample.end != UNWIND_COMPLETE;
-	return profile_add_sample(profile, &sample, error);
+	return add_count(parser, &sample, &now, false, error) &&
+	       (profile->sides != SIDES_PAIR || add_count(parser, &sample, &before, true, error));
 }
 
-static bool read_lines(struct folded_parser *parser, struct span text,
-		       bool (*take)(struct folded_parser *parser, struct span line, uint64_t count,
-				    GError **error),
-		       GError **error)
+static void remark(struct parsed_profile *profile, const struct tally *lines, const char *what)
 {
-	for (size_t number = 1; text.at < text.end; number++) {
-		struct span line = take_until(&text, '\n');
-		uint64_t count;
+	if (lines->count == 1)
+		g_ptr_array_add(profile->remarks,
+				g_strdup_printf("line %zu: %s", lines->first, what));
+	else if (lines->count)
+		g_ptr_array_add(profile->remarks,
+				g_strdup_printf("line %zu and %zu more: %s", lines->first,
+						lines->count - 1, what));
+}
 
-		trim(&line);
-		if (line.at == line.end ||
-		    (*line.at == '#' && !memchr(line.at, ';', line.end - line.at)))
-			continue;
-		if (!take_count(&line, &count))
-			return format_error(error,
-					    "%sline %zu is not a folded stack with a whole count, "
-					    "such as `main;work 12`",
-					    number > 1 ? "" : "it is not perf.data or pprof, and ",
-					    number);
-		if (!take(parser, line, count, error))
-			return false;
+static bool count_votes(struct folded_parser *parser, GError **error)
+{
+	struct parsed_profile *profile = parser->profile;
+	size_t stacks = parser->one_count.count + parser->two_counts.count;
+
+	if (parser->bad.count > stacks * (parser->has_callers ? BAD_LINES_PER_STACK_MAX : 1))
+		return format_error(error,
+				    "it is not perf.data or pprof, and line %zu is not a folded "
+				    "stack with a count, such as `main;work 12`",
+				    parser->bad.first);
+	if (!stacks)
+		return format_error(error, "it has no stacks");
+	remark(profile, &parser->bad, "skipped, for want of a count as in `main;work 12`");
+	if (parser->two_counts.count > parser->one_count.count) {
+		profile->sides = SIDES_PAIR;
+		remark(profile, &parser->one_count,
+		       "one count in a differential file, taken for both before and after");
+	} else {
+		remark(profile, &parser->two_counts,
+		       "two numbers, but the file is not differential, so the first is part of a name");
 	}
+	/* A lone "module:function" is more likely an outermost frame than a tracepoint. */
+	if (!parser->plain_events && parser->tracepoints < 2)
+		parser->event_lead = -1;
+	while (parser->decimals &&
+	       parser->sum * (double)power_of_ten(parser->decimals) > WEIGHT_SUM_MAX)
+		parser->decimals--;
 	return true;
 }
 
@@ -261,26 +451,32 @@ bool profile_from_folded(struct parsed_profile *profile, const char *text, size_
 {
 	g_autoptr(GHashTable) frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) events = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) kinds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GString) field = g_string_new(NULL);
 	g_autoptr(GRegex) code = g_regex_new(CODE_PATTERN, G_REGEX_RAW, 0, NULL);
-	struct folded_parser parser = {
-		profile, frames, events, field, code, .has_events = true, .has_commands = true
-	};
-	struct span all = { text, text + size };
+	g_autoptr(GRegex) tracepoint = g_regex_new(TRACEPOINT_PATTERN, G_REGEX_RAW, 0, NULL);
+	/* Samples are rounded up, so that any weight at all has one. */
+	struct folded_parser parser = { profile,    frames,
+					events,	    kinds,
+					field,	    code,
+					tracepoint, .fractions = { BILLION - 1, BILLION - 1 } };
+	struct span all = { text, text + size }, line;
+	struct folded_lines lines;
 
 	if (size >= strlen(BYTE_ORDER_MARK) &&
 	    !memcmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		all.at += strlen(BYTE_ORDER_MARK);
-	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
-		parser.objects[i] = profile_add_object(profile, &suffixes[i].object);
+	for (size_t i = 0; i < G_N_ELEMENTS(objects); i++)
+		profile_add_object(profile, &objects[i]);
 	g_array_set_size(profile->intervals, 1);
 
-	if (!read_lines(&parser, all, inspect_line, error))
+	for (lines = (struct folded_lines){ .text = all }; folded_next_line(&lines, &line);)
+		inspect_line(&parser, line, lines.number);
+	if (!count_votes(&parser, error))
 		return false;
-	/* A lone "module:function" is more likely an outermost frame than a tracepoint. */
-	parser.has_events &= parser.has_plain_event || g_hash_table_size(events) > 1;
-	/* A thread can take any name, so a few that look like code decide nothing. */
-	parser.has_commands &= parser.has_events || parser.code_lead <= 0;
-	return read_lines(&parser, all, add_line, error) &&
-	       (profile->events->len || format_error(error, "it has no stacks"));
+	for (lines = (struct folded_lines){ .text = all }; folded_next_line(&lines, &line);)
+		if (!add_line(&parser, line, error))
+			return false;
+	g_hash_table_foreach(frames, place_frame, &parser);
+	return true;
 }

@@ -30,6 +30,7 @@ static struct parsed_profile *profile_new(void)
 		.samples = g_array_new(false, false, sizeof(struct profile_sample)),
 		.intervals = g_array_new(false, true, sizeof(struct profile_interval)),
 		.losses = g_array_new(false, false, sizeof(struct profile_loss)),
+		.remarks = g_ptr_array_new_with_free_func(g_free),
 		.texts = g_string_chunk_new(1 << 16),
 		.label_sets = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 						    (GDestroyNotify)g_bytes_unref, NULL),
@@ -49,6 +50,7 @@ static void profile_clear(void *data)
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_array_unref(arrays[i]);
 	g_hash_table_unref(profile->label_sets);
+	g_ptr_array_unref(profile->remarks);
 	g_string_chunk_free(profile->texts);
 }
 
@@ -159,12 +161,53 @@ static bool inflate_all(GByteArray *plain, const uint8_t *bytes, size_t size, GE
 	return status == Z_STREAM_END || format_error(error, "it is cut off or damaged");
 }
 
+static bool begins_with(const uint8_t *bytes, size_t size, const char *start, size_t length)
+{
+	return size >= length && !memcmp(bytes, start, length);
+}
+
+/* The formats from before profile.proto, which gperftools still writes. */
+static bool is_legacy_pprof(const uint8_t *bytes, size_t size)
+{
+	static const char *const titles[] = {
+		"heap profile:", "--- heapz",	       "--- contention",       "--- mutex",
+		"--- thread",	 "goroutine profile:", "threadcreate profile:"
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
+		if (begins_with(bytes, size, titles[i], strlen(titles[i])))
+			return true;
+	/* A CPU profile begins with the words 0 and 3. */
+	return begins_with(bytes, size, "\0\0\0\0\0\0\0\0\3\0\0\0", 12) ||
+	       begins_with(bytes, size, "\0\0\0\0\3\0\0\0", 8);
+}
+
+/* PowerShell's `>` writes this. */
+static bool parse_utf16(struct parsed_profile *profile, const uint8_t *bytes, size_t size,
+			GError **error)
+{
+	g_autofree gunichar2 *units = g_new(gunichar2, size / 2);
+	g_autofree char *text = NULL;
+	const bool big_endian = bytes[0] == 0xfe;
+
+	for (size_t i = 0; i < size / 2; i++)
+		units[i] = bytes[2 * i + !big_endian] << 8 | bytes[2 * i + big_endian];
+	text = g_utf16_to_utf8(units, (long)size / 2, NULL, NULL, NULL);
+	return text ? profile_from_folded(profile, text, strlen(text), error)
+		    : format_error(error, "it is damaged UTF-16 text");
+}
+
 /* A pprof file always has a NUL byte, the length of its first string. Folded text has none. */
 static bool parse_plain(struct parsed_profile *profile, const uint8_t *bytes, size_t size,
 			GError **error)
 {
 	if (!size)
 		return format_error(error, "it is empty");
+	if (is_legacy_pprof(bytes, size))
+		return format_error(error, "it is in a legacy format of pprof; convert it first: "
+					   "go tool pprof -proto -output NEW PROGRAM FILE");
+	if (begins_with(bytes, size, "\xff\xfe", 2) || begins_with(bytes, size, "\xfe\xff", 2))
+		return parse_utf16(profile, bytes, size, error);
 	if (memchr(bytes, 0, size))
 		return profile_from_pprof(profile, bytes, size, error);
 	return profile_from_folded(profile, (const char *)bytes, size, error);
@@ -178,7 +221,7 @@ struct parsed_profile *profile_parse(const uint8_t *bytes, size_t size, GError *
 
 	if (size > PROFILE_BYTES_MAX)
 		parsed = format_error(error, "it is over %d MB", PROFILE_BYTES_MAX >> 20);
-	else if (size >= 2 && !memcmp(bytes, "\x1f\x8b", 2))
+	else if (begins_with(bytes, size, "\x1f\x8b", 2))
 		parsed = inflate_all(plain, bytes, size, error) &&
 			 parse_plain(profile, plain->data, plain->len, error);
 	else

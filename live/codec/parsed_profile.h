@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "live/store/run_info.h"
 #include "live/store/slice.h"
 #include "symbols/core/imported_names.h"
 #include "symbols/unwind/unwind.h"
@@ -23,6 +24,7 @@ struct profile_event {
 	struct sampled_event event; /* its `keys` are not set */
 	GPtrArray *keys;
 	bool has_cpu_time; /* the file has a `cpu` column for it */
+	bool has_before;   /* the file has a second side for it */
 	uint64_t tick;	   /* nanoseconds between samples, for ktop's CPU-time events */
 };
 
@@ -51,6 +53,7 @@ struct profile_sample {
 	uint8_t end; /* enum unwind_end */
 	uint8_t ticks;
 	uint8_t idle_class;
+	bool is_before;
 };
 
 struct profile_loss {
@@ -103,6 +106,8 @@ struct parsed_profile {
 	bool stacks;
 	enum stack_method method;
 	uint32_t dump_size;
+	enum input_sides sides; /* with two, it has one interval */
+	GPtrArray *remarks;	/* for the user, on lines that were odd */
 
 	GArray *events;	   /* struct profile_event, the default first */
 	GArray *objects;   /* struct imported_object */

@@ -20,7 +20,18 @@ struct schema {
 	unsigned int width;	       /* values in each sample */
 	unsigned int cpu_event;	       /* the one that has the `cpu` column, or the event count */
 	const char *keys[LABEL_KEYS_MAX + 1]; /* the events' own label keys, up to a NULL */
+	const char *key_labels[LABEL_KEYS_MAX];
+	bool served; /* see pprof_builder_fit_servers() */
 };
+
+/* Pyroscope refuses a profile past these defaults, or in the case of depth cuts its stacks. */
+#define SERVED_SAMPLES_MAX 16000
+#define SERVED_BYTES_MAX (4 << 20)
+#define SERVED_DEPTH_MAX 1000
+#define SERVED_LABEL_BYTES_MAX 2048
+
+/* For the comments that follow the samples, and for indexes of strings that take a byte more. */
+#define SERVED_BYTES_SPARE (256 << 10)
 
 /* The index of the sample type `cpu`, which follows `samples`. */
 #define CPU_COLUMN 1
@@ -61,6 +72,8 @@ static void schema_init(struct schema *schema, const struct event_info *info,
 	for (size_t i = 0; i < SORT_PAYLOAD_KEYS_MAX; i++)
 		if (sort->payloads[i])
 			add_key(schema, sort->payloads[i]);
+	for (size_t i = 0; schema->keys[i]; i++)
+		schema->key_labels[i] = pprof_key_label(schema->keys[i]);
 }
 
 /* Whether the event has the `cpu` column, and that holds the kernel's accounting. */
@@ -86,10 +99,24 @@ static int64_t period_of(const struct event_info *info, bool is_cpu)
 	return info->has_waits ? 0 : (int64_t)info->period;
 }
 
+/* Two events can differ only in characters that are not served. `taken` has interned names. */
+static const char *type_name(const struct schema *schema, const char *name, GHashTable *taken)
+{
+	if (!schema->served)
+		return name;
+	for (name = pprof_served_name(name); !g_hash_table_add(taken, (char *)name);) {
+		g_autofree char *longer = g_strconcat(name, "_", NULL);
+
+		name = g_intern_string(longer);
+	}
+	return name;
+}
+
 static void put_types(const struct schema *schema, struct encoder *encoder)
 {
 	g_autofree Pprof__ValueType *types = g_new0(Pprof__ValueType, schema->width);
 	g_autofree Pprof__ValueType **pointers = g_new(Pprof__ValueType *, schema->width);
+	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
 	const bool has_cpu = schema->cpu_event < schema->info->run->event_count;
 	Pprof__Profile fields = PPROF__PROFILE__INIT;
 
@@ -98,9 +125,11 @@ static void put_types(const struct schema *schema, struct encoder *encoder)
 		const struct value_columns *columns = &schema->columns[event];
 		g_autofree char *own = g_strconcat(info->name, "_samples", NULL);
 
-		types[columns->samples] =
-			type_of(encoder, columns->samples ? own : "samples", false);
-		types[columns->weight] = type_of(encoder, info->name, info->weighs_time);
+		types[columns->samples] = type_of(
+			encoder, type_name(schema, columns->samples ? own : "samples", taken),
+			false);
+		types[columns->weight] =
+			type_of(encoder, type_name(schema, info->name, taken), info->weighs_time);
 		if (info->unit)
 			types[columns->weight].unit = encoder_string(encoder, info->unit);
 	}
@@ -260,8 +289,16 @@ static Pprof__Label *add_label(struct sample_writer *writer, const char *key)
 
 static void add_text(struct sample_writer *writer, const char *key, const char *text)
 {
+	/* A byte that is not UTF-8 is written as three. */
+	g_autofree char *cut =
+		text && writer->schema->served && strlen(text) > SERVED_LABEL_BYTES_MAX / 3
+			? g_utf8_make_valid(text, -1)
+			: NULL;
+
+	if (cut && strlen(cut) > SERVED_LABEL_BYTES_MAX)
+		*g_utf8_prev_char(cut + SERVED_LABEL_BYTES_MAX + 1) = '\0';
 	if (text)
-		add_label(writer, key)->text = encoder_string(writer->encoder, text);
+		add_label(writer, key)->text = encoder_string(writer->encoder, cut ?: text);
 }
 
 static void add_number(struct sample_writer *writer, const char *key, int64_t number,
@@ -290,8 +327,7 @@ static void set_labels(struct sample_writer *writer, const struct label_set *lab
 	add_number(writer, PPROF_LABEL_TICKS, label_set->ticks, 1);
 	add_number(writer, PPROF_LABEL_IDLE_CLASS, label_set->idle_class, 0);
 	for (size_t i = 0; writer->schema->keys[i]; i++)
-		add_text(writer, pprof_key_label(writer->schema->keys[i]),
-			 label_set->texts[LABEL_KEY + i]);
+		add_text(writer, writer->schema->key_labels[i], label_set->texts[LABEL_KEY + i]);
 	add_text(writer, PPROF_LABEL_STACK, pprof_stack_ends[label_set->end]);
 	add_number(writer, PPROF_LABEL_CPU, label_set->cpu, LABEL_UNKNOWN);
 	add_number(writer, PPROF_LABEL_TIME, time, 0);
@@ -358,6 +394,13 @@ static void set_stack(struct sample_writer *writer, uint32_t node)
 	for (; !call_tree_has_labels(tree, node); node = call_tree_parent(tree, node)) {
 		uint64_t *id = &writer->ids[tree->nodes[node].location];
 
+		if (writer->schema->served && sample->n_location_ids == SERVED_DEPTH_MAX - 1 &&
+		    !call_tree_has_labels(tree, call_tree_parent(tree, node))) {
+			sample->location_ids[sample->n_location_ids++] = encoder_location(
+				writer->encoder,
+				&(struct location){ .symbol = tree->rare, .dso = tree->rare });
+			return;
+		}
 		if (!*id)
 			*id = encoder_location(writer->encoder, call_tree_location(tree, node));
 		sample->location_ids[sample->n_location_ids++] = *id;
@@ -539,6 +582,15 @@ struct pprof_builder *pprof_builder_new(const struct event_info *info,
 	return builder;
 }
 
+void pprof_builder_fit_servers(struct pprof_builder *builder)
+{
+	struct schema *schema = &builder->schema;
+
+	schema->served = true;
+	for (size_t i = 0; schema->keys[i]; i++)
+		schema->key_labels[i] = pprof_served_name(schema->key_labels[i]);
+}
+
 void pprof_builder_free(struct pprof_builder *builder)
 {
 	if (!builder)
@@ -637,6 +689,40 @@ static void prune_to_budget(struct call_tree *tree, const struct schema *schema)
 	}
 }
 
+/* How many times too large the profile would be for a server. Up to 1 it fits. */
+static double served_excess(const struct pprof_builder *builder)
+{
+	const double samples = (double)(builder->tree->self_rows - 1) / SERVED_SAMPLES_MAX;
+	struct encoder *trial;
+	uint64_t bytes;
+
+	if (samples > 1)
+		return samples;
+	trial = encoder_new();
+	schema_put_samples(&builder->schema, trial, builder->tree, 0);
+	bytes = encoder_size(builder->encoder) + encoder_size(trial);
+	encoder_free(trial);
+	return (double)bytes / (SERVED_BYTES_MAX - SERVED_BYTES_SPARE);
+}
+
+static void prune_for_servers(struct pprof_builder *builder)
+{
+	struct call_tree *tree = builder->tree;
+	bool prunes = true;
+
+	for (double excess; (excess = served_excess(builder)) > 1;) {
+		const uint32_t before = tree->count;
+
+		if (prunes) {
+			tree->limit = excess > 2 ? before / 2 : before;
+			call_tree_prune(tree);
+			prunes = tree->count < before;
+		} else if (!call_tree_coarsen(tree)) {
+			break;
+		}
+	}
+}
+
 static void put_shortened(struct pprof_builder *builder)
 {
 	const double share = call_tree_shortened(builder->tree);
@@ -660,6 +746,8 @@ static void put_pending(struct pprof_builder *builder)
 	else
 		call_tree_name_jit(builder->tree);
 	prune_to_budget(builder->tree, &builder->schema);
+	if (builder->schema.served)
+		prune_for_servers(builder);
 	put_shortened(builder);
 	if (pending->start == builder->start)
 		put_main_mapping(builder);

@@ -24,6 +24,12 @@ struct pprof_builder *pprof_builder_new(const struct event_info *info,
 void pprof_builder_free(struct pprof_builder *builder);
 
 /*
+ * Before the first add, holds a sum to what Pyroscope and Parca take by default: their names for
+ * sample types and labels, and their limits on samples, bytes and depth.
+ */
+void pprof_builder_fit_servers(struct pprof_builder *builder);
+
+/*
  * Adds the slices that end after `from`, and no later than `to`. Ranges must come in order of time.
  * Returns the wall time of the last slice, or 0 if there is none.
  */

@@ -59,6 +59,13 @@ const char *const pprof_line_gaps[LINE_STATUS_COUNT] = {
 	[LINE_INLINING_HIDDEN] = "inlining-hidden",
 };
 
+const char *pprof_served_name(const char *name)
+{
+	g_autofree char *plain = g_strconcat(g_ascii_isdigit(*name) ? "_" : "", name, NULL);
+
+	return g_intern_string(g_strcanon(plain, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_'));
+}
+
 const char *pprof_key_label(const char *key)
 {
 	static const char *const taken[] = {

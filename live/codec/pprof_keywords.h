@@ -76,3 +76,6 @@ extern const char *const pprof_line_gaps[LINE_STATUS_COUNT];
 
 /* The label for one of an event's own sort keys, from g_intern_string(). */
 const char *pprof_key_label(const char *key);
+
+/* A sample type or label as Pyroscope and Parca take it: only letters, digits and `_`. Interned. */
+const char *pprof_served_name(const char *name);

@@ -217,6 +217,38 @@ static bool is_cpu_time(struct pprof_parse *parse, size_t column)
 	       has_type(parse, column - 1, "samples", "count");
 }
 
+static bool has_negatives(const Pprof__Profile *message, size_t column)
+{
+	for (size_t i = 0; i < message->n_samples; i++)
+		if (column < message->samples[i]->n_values &&
+		    message->samples[i]->values[column] < 0)
+			return true;
+	return false;
+}
+
+/* Negative values make a delta. But pprof's -diff_base keeps its base apart, under a label. */
+static enum input_sides sides_of(struct pprof_parse *parse)
+{
+	enum input_sides sides = SIDES_ONE;
+
+	for (size_t i = 0; i < parse->message->n_samples; i++) {
+		const Pprof__Sample *sample = parse->message->samples[i];
+		bool negative = false, of_base = false;
+
+		for (size_t column = 0; column < sample->n_values; column++)
+			negative |= sample->values[column] < 0;
+		if (!negative)
+			continue;
+		for (size_t label = 0; label < sample->n_labels; label++)
+			of_base |= !strcmp(string_at(parse, sample->labels[label]->key),
+					   "pprof::base");
+		if (!of_base)
+			return SIDES_DELTA;
+		sides = SIDES_PAIR;
+	}
+	return sides;
+}
+
 static void add_foreign_event(struct pprof_parse *parse, size_t column)
 {
 	const Pprof__Profile *message = parse->message;
@@ -231,9 +263,14 @@ static void add_foreign_event(struct pprof_parse *parse, size_t column)
 		columns.samples = column;
 	else if (has_type(parse, column - 1, NULL, "count"))
 		columns.samples = column - 1;
+	/* A stack's objects can fall while its bytes rise. */
+	if (parse->profile->sides == SIDES_DELTA && columns.samples != column &&
+	    has_negatives(message, columns.samples))
+		columns.samples = COLUMN_NONE;
 	g_array_append_val(parse->columns, columns);
 
 	added = profile_add_event(parse->profile, string_at(parse, type->type));
+	added->has_before = parse->profile->sides && has_negatives(message, column);
 	added->has_cpu_time = has_type(parse, column, "cpu", "nanoseconds");
 	added->event.weighs_time = added->event.generic = added->has_cpu_time;
 	if (added->has_cpu_time)
@@ -377,6 +414,8 @@ static void take_keys(struct pprof_parse *parse, GPtrArray *keys, const char *li
 		const char *key = decode(parse, list, length);
 
 		g_ptr_array_add(keys, (char *)key);
+		g_hash_table_insert(parse->keys, (char *)pprof_served_name(pprof_key_label(key)),
+				    (char *)key);
 		g_hash_table_insert(parse->keys, (char *)pprof_key_label(key), (char *)key);
 	}
 }
@@ -636,7 +675,8 @@ static bool parse_comments(struct pprof_parse *parse, GError **error)
 				    "use a later ktop",
 				    version, PPROF_VERSION);
 	take_mappings(&(struct comment){ .parse = parse });
-	profile->by_ktop = has_run && is_by_ktop(&(struct comment){ .parse = parse });
+	profile->by_ktop =
+		has_run && !profile->sides && is_by_ktop(&(struct comment){ .parse = parse });
 	if (!profile->by_ktop)
 		return true;
 	take_run(&comment);
@@ -866,6 +906,11 @@ static uint64_t time_of_ticks(const struct profile_sample *sample, uint64_t tick
 	return INT64_MAX;
 }
 
+static uint64_t size_of(int64_t value)
+{
+	return value < 0 ? MIN(-(uint64_t)value, INT64_MAX) : (uint64_t)value;
+}
+
 static bool add_values(const struct sample_labels *labels, const Pprof__Sample *from,
 		       struct profile_sample *sample, GError **error)
 {
@@ -877,10 +922,13 @@ static bool add_values(const struct sample_labels *labels, const Pprof__Sample *
 		&g_array_index(profile->events, struct profile_event, sample->event);
 	const Pprof__Label *period = labels->found[ROLE_PERIOD];
 
-	sample->weight = from->values[columns->weight];
-	sample->samples = columns->samples == COLUMN_NONE ? 0 : from->values[columns->samples];
+	sample->is_before = from->values[columns->weight] < 0;
+	sample->weight = size_of(from->values[columns->weight]);
+	sample->samples =
+		columns->samples == COLUMN_NONE ? 0 : size_of(from->values[columns->samples]);
+	sample->cpu_time = 0;
 	if (event->has_cpu_time)
-		sample->cpu_time = from->values[parse->cpu_column];
+		sample->cpu_time = size_of(from->values[parse->cpu_column]);
 	else if (event->tick)
 		sample->cpu_time = event->event.weighs_time ? sample->weight
 							    : time_of_ticks(sample, event->tick);
@@ -907,11 +955,6 @@ static bool add_sample(struct sample_labels *labels, const Pprof__Sample *from, 
 		return true;
 	if (profile->label_bytes > PROFILE_BYTES_MAX)
 		return format_error(error, "its labels take over %d MB", PROFILE_BYTES_MAX >> 20);
-	for (size_t i = 0; i < from->n_values; i++)
-		if (from->values[i] < 0)
-			return format_error(error, "it has negative values, as a difference of two "
-						   "profiles does; give those to --input and "
-						   "--baseline");
 	if (profile->by_ktop)
 		return add_values(labels, from, &sample, error);
 	for (sample.event = 0; sample.event < profile->events->len; sample.event++)
@@ -937,6 +980,7 @@ static bool convert(struct pprof_parse *parse, GError **error)
 	if (parse->message->n_sample_types > 2 * EVENTS_MAX + 1)
 		return format_error(error, "it has over %d events", EVENTS_MAX);
 	add_objects(parse);
+	parse->profile->sides = sides_of(parse);
 	if (!parse_comments(parse, error) || !add_frames(parse, error))
 		return false;
 	if (!parse->profile->by_ktop)

@@ -400,6 +400,8 @@ enum loss {
 	LOSE_ADDRESS,	  /* of a frame; of JIT code only if that has a name by now */
 	LOSE_JIT_ADDRESS, /* JIT code takes the name that it has now, be it NAME_UNKNOWN */
 	LOSE_CALLER,	  /* the node itself, unless it is the innermost frame of a stack */
+	LOSE_LINE,	  /* a frame's source line, and the functions that it is inlined in */
+	LOSE_FUNCTION,	  /* all that a frame tells */
 };
 
 struct rebuild {
@@ -418,9 +420,12 @@ static bool can_lose(const struct call_tree *tree, uint32_t node, enum loss loss
 
 		return (loss == LOSE_THREAD &&
 			(labels->tid != LABEL_UNKNOWN || labels->cpu != LABEL_UNKNOWN)) ||
-		       (loss == LOSE_PROCESS && labels->pid != LABEL_UNKNOWN) || loss == LOSE_NAMES;
+		       (loss == LOSE_PROCESS && labels->pid != LABEL_UNKNOWN) ||
+		       (loss == LOSE_NAMES && labels->texts[LABEL_COMM] != tree->rare);
 	}
 	location = call_tree_location(tree, node);
+	if (loss == LOSE_LINE)
+		return location->line || location->outer;
 	if (loss == LOSE_ADDRESS)
 		return location->unnamed.module || location_outermost(location)->address;
 	if (loss == LOSE_JIT_ADDRESS)
@@ -473,6 +478,17 @@ static uint32_t intern_without_address(struct call_tree *tree, struct location l
 	return call_tree_intern(tree, &location);
 }
 
+static uint32_t intern_without_line(struct call_tree *tree, const struct location *location)
+{
+	struct location bare = *location_outermost(location);
+
+	bare.symbol = location->symbol;
+	bare.source_path = location->source_path;
+	bare.first_line = location->first_line;
+	bare.line = 0;
+	return call_tree_intern(tree, &bare);
+}
+
 static uint32_t move_frame(const struct rebuild *rebuild, uint32_t node, uint32_t parent,
 			   bool loses)
 {
@@ -480,8 +496,12 @@ static uint32_t move_frame(const struct rebuild *rebuild, uint32_t node, uint32_
 	uint32_t *index = &rebuild->locations[loses][location->index];
 	struct call_tree *tree = rebuild->tree;
 
+	if (loses && rebuild->loss == LOSE_FUNCTION)
+		return call_tree_add_rare(tree, parent);
 	if (!*index && !loses)
 		*index = call_tree_intern(tree, location);
+	else if (!*index && rebuild->loss == LOSE_LINE)
+		*index = intern_without_line(tree, location);
 	else if (!*index && location->unnamed.module)
 		*index = intern_named(tree, location, rebuild->loss == LOSE_JIT_ADDRESS);
 	else if (!*index && location->kind == FRAME_COMMAND)
@@ -651,6 +671,43 @@ static void take_callers(struct call_tree *tree, uint32_t target, uint32_t spare
 	     before = tree->count)
 		part *= MIN(margin * (tree->count - target) / MAX((double)before - tree->count, 1),
 			    4);
+}
+
+/* A function goes from all stacks or from none. By now one location stands for it. */
+static bool take_functions(struct call_tree *tree)
+{
+	const uint32_t size = tree->locations->len, parts = 16;
+	g_autofree uint64_t *shares = call_tree_shares(tree);
+	g_autofree uint64_t *sums = g_new0(uint64_t, size);
+	g_autofree uint64_t *ranks = g_new0(uint64_t, size);
+	g_autofree bool *losers = g_new0(bool, tree->count);
+	g_autofree bool *used = g_new0(bool, size);
+	uint32_t count = 0;
+	uint64_t highest;
+
+	for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++) {
+		losers[i] = !call_tree_has_labels(tree, i) && !call_tree_is_rare(tree, i);
+		if (losers[i]) {
+			used[tree->nodes[i].location] = true;
+			sums[tree->nodes[i].location] += shares[i];
+		}
+	}
+	for (uint32_t i = 0; i < size; i++)
+		if (used[i])
+			ranks[count++] = rank_of(sums, i);
+	if (!count)
+		return false;
+	highest = select_key(ranks, count, count / parts);
+	for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++)
+		losers[i] = losers[i] && rank_of(sums, tree->nodes[i].location) <= highest;
+	rebuild_tree(tree, LOSE_FUNCTION, losers);
+	return true;
+}
+
+bool call_tree_coarsen(struct call_tree *tree)
+{
+	return take(tree, LOSE_NAMES, 0.25, 0) || take(tree, LOSE_LINE, 0.5, 0) ||
+	       take_functions(tree);
 }
 
 bool call_tree_prune(struct call_tree *tree)

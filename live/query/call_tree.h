@@ -181,6 +181,13 @@ void call_tree_copy(struct call_tree *tree, const struct call_tree *source,
  */
 bool call_tree_prune(struct call_tree *tree);
 
+/*
+ * For a labelled tree that must be smaller than pruning can make it. Each call takes one thing from
+ * its lightest parts: the names of label sets, then source lines, and at last whole functions,
+ * which become NAME_RARE. The self of every other function stays exact. False if nothing is left.
+ */
+bool call_tree_coarsen(struct call_tree *tree);
+
 /* The share of the weight, 0 to 1, in stacks that have a NAME_RARE frame; of the worst event. */
 double call_tree_shortened(const struct call_tree *tree);
 

@@ -385,11 +385,26 @@ static int compare_changes(const void *left, const void *right, void *unused G_G
 	return (a < b) - (a > b);
 }
 
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : b - a;
+}
+
+/* The row has what rose. */
+static void subtract_fall(struct row *row, const struct call_weights *fall, uint64_t children)
+{
+	row->samples += fall->samples;
+	row->self = distance(row->self, fall->weight);
+	row->children_fell = children > row->children;
+	row->children = distance(row->children, children);
+}
+
 struct table *diff_tables(struct diff *diff, const struct table *now, const struct table *before)
 {
 	const struct table *sides[] = { [SIDE_NOW] = now, [SIDE_BEFORE] = before };
 	size_t room = now->count + before->count + 1;
 	g_autofree struct call_weights(*sums)[SIDE_COUNT] = g_malloc0_n(room, sizeof(*sums));
+	g_autofree uint64_t *children_before = g_new0(uint64_t, room);
 	g_autoptr(GHashTable) rows = g_hash_table_new(row_hash, row_equal);
 	struct table *table = g_new(struct table, 1);
 	struct overlap overlap = {};
@@ -417,6 +432,8 @@ struct table *diff_tables(struct diff *diff, const struct table *now, const stru
 			if (side == SIDE_NOW)
 				row->children =
 					MIN(row->children + source->children, now->totals.weight);
+			else
+				children_before[row - table->rows] += source->children;
 		}
 	}
 	for (size_t i = 0; i < table->count; i++) {
@@ -427,6 +444,14 @@ struct table *diff_tables(struct diff *diff, const struct table *now, const stru
 		row->cpu_time = sums[i][SIDE_NOW].cpu_time;
 		row->change = change_of(diff, &sums[i][SIDE_NOW], &sums[i][SIDE_BEFORE]);
 		overlap_add(&overlap, row->self, sums[i][SIDE_BEFORE].weight);
+		if (diff->is_delta)
+			subtract_fall(row, &sums[i][SIDE_BEFORE], children_before[i]);
+	}
+	if (diff->is_delta) {
+		table->totals.samples += before->totals.samples;
+		table->totals.weight += before->totals.weight;
+		for (int end = 0; end < STACK_END_COUNT; end++)
+			table->totals.stacks[end] += before->totals.stacks[end];
 	}
 	diff->matched = overlap_share(&overlap);
 	/* The sort is stable, so ties stay in the order of their weights. */

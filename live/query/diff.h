@@ -20,6 +20,7 @@ struct diff_scale {
 
 struct diff {
 	struct diff_scale scales[SIDE_COUNT];
+	bool is_delta; /* the sides are what rose and what fell */
 
 	/*
 	 * Set by a join: the share of a side's weight, 0 to 1, that has a partner on the other
@@ -51,7 +52,9 @@ void diff_match_names(struct diff *diff, const struct table *now, const struct t
 /* What the baseline calls the process or object that has this name now. */
 const char *diff_name_before(const struct diff *diff, enum sort_key key, const char *name);
 
-/* The rows of both sides, each with its `change`, largest first. Sums are those of `now`. */
+/* The rows of both sides, each with its `change`, largest first. Sums are those of `now`.
+ * In a delta they are the sizes of the net changes, and the totals are of both sides, as in pprof.
+ */
 struct table *diff_tables(struct diff *diff, const struct table *now, const struct table *before);
 
 /*

@@ -101,6 +101,7 @@ static inline double change_size(struct change change)
 struct row {
 	const char *values[SORT_KEY_COUNT]; /* by key; NULL for a key that is not in the query */
 	enum frame_kind kind;
+	bool children_fell; /* in a delta, where `self` and `children` are sizes of changes */
 	uint64_t samples;
 	uint64_t self;
 	uint64_t cpu_time;	  /* of its self */

@@ -14,6 +14,8 @@ struct input_file {
 	bool is_file;
 	uint8_t head[PERF_DATA_MAGIC_SIZE];
 	size_t head_size;
+	struct parsed_profile
+		*before; /* in place of a file: a profile whose earlier side is wanted */
 };
 
 bool input_open(struct input_file *input, const char *path, GError **error);

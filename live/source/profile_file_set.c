@@ -275,11 +275,13 @@ static bool add_profile(struct file_set *files, const struct input_file *input, 
 	struct profile_file file = {};
 
 	g_byte_array_append(bytes, input->head, input->head_size);
-	file.kept = read_open(input->fd, bytes, error);
+	file.kept = input->before ? profile_ref(input->before) : read_open(input->fd, bytes, error);
 	if (!file.kept) {
 		g_prefix_error(error, "cannot read %s: ", input->name);
 		return false;
 	}
+	for (size_t i = 0; i < file.kept->remarks->len && !input->before; i++)
+		g_message("%s, %s", input->name, (char *)file.kept->remarks->pdata[i]);
 	if (settings->inputs[1] && is_copy(files, input->name, file.kept)) {
 		profile_unref(file.kept);
 		return true;
@@ -335,6 +337,7 @@ bool file_set_fill(struct file_set *files, const struct settings *settings,
 		.paths = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL),
 		.contents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.texts = g_string_chunk_new(4096),
+		.takes_before = first->before,
 		.earliest = UINT64_MAX,
 	};
 	if (!add_input(files, first, error))

@@ -28,7 +28,8 @@ struct file_set {
 	GHashTable *contents; /* maps a key that copies share to the first path */
 	GStringChunk *texts;
 	unsigned int skipped;
-	bool skipped_sum; /* a summed profile lay partly outside the range */
+	bool takes_before; /* of a profile with two sides; else it takes the later one */
+	bool skipped_sum;  /* a summed profile lay partly outside the range */
 
 	/* Over all files, in the range or not. */
 	uint64_t earliest;

@@ -208,7 +208,7 @@ static void add_sample(struct importer *importer, struct slice *slice,
 	payload.size = size;
 	if (event || size)
 		entry.payload = interner_add_payload(&importer->interner, &payload);
-	entry.weight = route->by_cpu_time ? sample->cpu_time : sample->weight;
+	entry.weight = route->by_cpu_time ? sample->cpu_time : sample->weight * route->weight_scale;
 	entry.ticks = route->tick_scale == 1 ? sample->ticks
 					     : scale_ticks(&importer->ticks_owed[event],
 							   sample->ticks * route->tick_scale, left);
@@ -277,7 +277,8 @@ void importer_add(struct importer *importer, struct slice *slice, struct importe
 			profile->samples, struct profile_sample, interval->first_sample + i);
 		const struct event_route *route = &open->routes[sample->event];
 
-		if (!target_has(&importer->settings->target, sample->pid, sample->tid, sample->cpu))
+		if (sample->is_before != importer->metadata->takes_before ||
+		    !target_has(&importer->settings->target, sample->pid, sample->tid, sample->cpu))
 			continue;
 		if (route->event != ROUTE_NONE)
 			add_sample(importer, slice, open, sample, route->event);

@@ -2,6 +2,7 @@
 
 #include "config/base/errors.h"
 #include "config/base/spelling.h"
+#include "live/store/weight_unit.h"
 #include "mmap_ring/perf_data/select_events.h"
 
 /* The common name for CPU-time events, if the inputs have different ones. */
@@ -56,6 +57,9 @@ static void offer(struct profile_metadata *metadata, const struct profile_event 
 		turn_to_cpu_time(offered);
 	offered->event.cpu_time_measured &= event->event.cpu_time_measured;
 	offered->event.lower_bound |= event->event.lower_bound;
+	offered->has_before |= event->has_before;
+	if (unit_decimals(event->event.unit) > unit_decimals(offered->event.unit))
+		offered->event.unit = keep(metadata, event->event.unit);
 	/* With a fixed period, a sample stands for no known amount of time. */
 	if (!offered->event.frequency != !event->event.frequency && !offered->event.weighs_time)
 		offered->event = (struct sampled_event){ offered->event.name, .unit = "count" };
@@ -91,6 +95,7 @@ struct input_summary {
 	/* The path of a file that gives its duration, and of one that does not. */
 	const char *timed;
 	const char *untimed;
+	enum input_sides sides;
 };
 
 static void note_times(struct input_summary *summary, const struct profile_file *file,
@@ -142,6 +147,7 @@ static bool peek(struct input_summary *summary, struct profile_file *file)
 
 	if (!profile)
 		return false;
+	summary->sides = MAX(summary->sides, profile->sides);
 	note_times(summary, file, profile);
 	offer_all(metadata, profile->events);
 	note_hosts(summary, profile);
@@ -280,6 +286,7 @@ bool metadata_make(struct profile_metadata *metadata, struct file_set *files, GE
 	*metadata = (struct profile_metadata){
 		.start = UINT64_MAX,
 		.foreign = true,
+		.takes_before = files->takes_before,
 		.offered = g_array_new(false, false, sizeof(struct profile_event)),
 		.shown = g_array_new(false, false, sizeof(struct sampled_event)),
 		.origins = g_array_new(false, false, sizeof(unsigned int)),
@@ -305,6 +312,10 @@ bool metadata_make(struct profile_metadata *metadata, struct file_set *files, GE
 	if (!choose_events(metadata, files->settings, error))
 		return false;
 	describe_events(metadata);
+	for (size_t i = 0; i < metadata->offered->len; i++)
+		if (event_at(metadata->offered, i)->has_before &&
+		    find_shown(metadata, i) != ROUTE_NONE)
+			metadata->sides = summary.sides;
 	return true;
 }
 
@@ -317,7 +328,7 @@ void metadata_clear(struct profile_metadata *metadata)
 }
 
 static struct event_route route_of(const struct profile_metadata *metadata,
-				   const struct profile_event *event)
+				   const struct profile_event *event, uint64_t weight_sum)
 {
 	struct event_route route = { ROUTE_NONE, ROUTE_NONE, .tick_scale = 1 };
 	size_t index = find_offered(metadata, event);
@@ -330,6 +341,9 @@ static struct event_route route_of(const struct profile_metadata *metadata,
 	/* A clock gives no cycles, and a count of cycles gives no CPU time without a rate. */
 	route.known = offered->weighs_time || (!event->event.weighs_time &&
 					       (event->event.frequency || !offered->frequency));
+	route.weight_scale = power_of_ten(unit_decimals(offered->unit)) /
+			     power_of_ten(unit_decimals(event->event.unit));
+	route.known &= route.weight_scale && weight_sum <= INT64_MAX / route.weight_scale;
 	if (route.known)
 		route.event = find_shown(metadata, index);
 	if (offered->frequency && event->event.frequency)
@@ -343,7 +357,7 @@ struct event_route *metadata_route(const struct profile_metadata *metadata,
 	struct event_route *routes = g_new(struct event_route, profile->events->len);
 
 	for (size_t i = 0; i < profile->events->len; i++)
-		routes[i] = route_of(metadata, event_at(profile->events, i));
+		routes[i] = route_of(metadata, event_at(profile->events, i), profile->weight_sum);
 	for (size_t i = 0; i < profile->events->len; i++) {
 		const struct sampled_event *event = &event_at(profile->events, i)->event;
 		uint16_t sum = routes[i].event;

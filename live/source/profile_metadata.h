@@ -15,6 +15,8 @@ struct profile_metadata {
 	bool measured_busy;
 	bool has_inlined; /* its stacks show inlined functions */
 	bool has_cpus;
+	bool takes_before;
+	enum input_sides sides; /* of the shown events */
 
 	GArray *offered; /* struct profile_event: all that the inputs have */
 	GArray *shown;	 /* struct sampled_event: those that -e selects */
@@ -34,7 +36,8 @@ struct event_route {
 	uint16_t sum;	  /* a sum shown without all its parts; it gets a copy */
 	bool by_cpu_time; /* weigh the samples by their CPU time */
 	bool known;
-	double tick_scale; /* shown rate / this profile's rate */
+	uint64_t weight_scale; /* this profile's unit / the shown unit */
+	double tick_scale;     /* shown rate / this profile's rate */
 };
 
 /* Returns a route for each of the profile's events. The caller frees the array. */

@@ -84,6 +84,46 @@ static void show_hosts(struct sort_order *sort)
 		sort->keys[sort->count++] = SORT_HOST;
 }
 
+/* Why the run cannot show an input's two sides against each other, or NULL. */
+static const char *find_obstacle(const struct settings *settings)
+{
+	const struct output_settings *output = &settings->output;
+
+	if (settings->baseline)
+		return "--baseline";
+	if (settings->inputs[1])
+		return "a sum of several inputs";
+	if (output->batch && output->processes)
+		return "--processes";
+	return output->batch && !format_can(output->format, FORMAT_BASELINE) ? "this format" : NULL;
+}
+
+static bool choose_sides(struct profile_source *source, GError **error)
+{
+	struct source *base = &source->base;
+	const enum input_sides sides = source->metadata.sides;
+	const char *obstacle = source->files.takes_before ? NULL : find_obstacle(base->settings);
+	const char *name = base->settings->inputs[1] ? "an input" : base->settings->input;
+
+	if (sides == SIDES_DELTA && obstacle)
+		return format_error(error,
+				    "%s is a delta profile, and %s has no room for its negative "
+				    "values; open it alone, as text, json, tsv or html, or give -e "
+				    "a type that only grows, such as alloc_space",
+				    name, obstacle);
+	if (sides && obstacle)
+		g_message("%s is differential, and %s has room for one side; taking the later one",
+			  name, obstacle);
+	if (!sides || obstacle)
+		return true;
+	base->run.sides = sides;
+	base->run.untimed = true; /* one duration is not that of either side */
+	base->two_sided = ((struct profile_file *)source->files.list->pdata[0])->kept;
+	/* The collector thread lets go of the file's own reference. */
+	profile_ref(base->two_sided);
+	return true;
+}
+
 static bool profiles_open(struct source *base, struct input_file *first, GError **error)
 {
 	struct profile_source *source = (struct profile_source *)base;
@@ -104,7 +144,7 @@ static bool profiles_open(struct source *base, struct input_file *first, GError 
 	base->run.several_hosts = metadata->several_hosts;
 	if (metadata->several_hosts)
 		show_hosts(&base->run.options.sort);
-	return true;
+	return choose_sides(source, error);
 }
 
 static void profiles_update(struct source *base, struct history *history G_GNUC_UNUSED,
@@ -121,6 +161,7 @@ static int profiles_close(struct source *base)
 {
 	struct profile_source *source = (struct profile_source *)base;
 
+	profile_unref(base->two_sided);
 	metadata_clear(&source->metadata);
 	file_set_clear(&source->files);
 	return 0;

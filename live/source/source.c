@@ -100,6 +100,15 @@ struct source *source_open(const struct settings *settings, GError **error)
 	return settings->input ? open_input(settings, error) : open_kind(settings, NULL, error);
 }
 
+struct source *source_open_before(const struct settings *settings, const struct source *now,
+				  GError **error)
+{
+	struct input_file input = { settings->input, settings->input, .fd = -1,
+				    .before = now->two_sided };
+
+	return open_kind(settings, &input, error);
+}
+
 static void *run_thread(void *argument)
 {
 	struct source *source = argument;

@@ -25,9 +25,10 @@ struct source {
 	struct event_info *events;
 	struct event_decoders *decoders;
 	struct schedule schedule;
-	struct load_requests *requests;	 /* NULL if frames come with their names */
-	struct collector *collector;	 /* likewise */
-	unsigned int taskstats_problems; /* why there will be no task statistics */
+	struct load_requests *requests;	  /* NULL if frames come with their names */
+	struct collector *collector;	  /* likewise */
+	struct parsed_profile *two_sided; /* the input, if run.sides says that it has two */
+	unsigned int taskstats_problems;  /* why there will be no task statistics */
 
 	/* Shared with the collector thread. Wake the inbox after setting a request. */
 	struct mailbox inbox;  /* struct proc_reading, from the workers */
@@ -80,6 +81,10 @@ struct sort_order source_sort_order(const struct settings *settings);
 
 /* Chooses the kind of source, and opens it. A hung worker may read `settings` until ktop exits. */
 struct source *source_open(const struct settings *settings, GError **error);
+
+/* Opens the earlier side of the input of `now`, which has two. */
+struct source *source_open_before(const struct settings *settings, const struct source *now,
+				  GError **error);
 bool source_start(struct source *source, GError **error);
 
 /* Returns once the thread has posted its last slice and ended. False if it was not running. */

@@ -13,6 +13,13 @@ enum session_state {
 	SESSION_STOPPED,
 };
 
+/* One file can hold both sides of a comparison. */
+enum input_sides {
+	SIDES_ONE,
+	SIDES_PAIR,  /* a before and an after */
+	SIDES_DELTA, /* signed changes: those that fell stand for before, and the others for now */
+};
+
 /* What is fixed once the source is open. */
 struct run_info {
 	const struct settings *settings;
@@ -33,6 +40,7 @@ struct run_info {
 	bool untimed;	  /* it has no duration, so every span is 0 */
 	bool has_inlined; /* its stacks show inlined functions */
 	bool several_hosts;
+	enum input_sides sides; /* with two, the input is its own baseline */
 };
 
 /* What can change during a run, as of the last session_update(). */

@@ -147,6 +147,7 @@ void pprof_endpoint_start(struct pprof_endpoint *endpoint, struct request *reque
 	pending->builder = pprof_builder_new(
 		info, PPROF_SUMMED,
 		&(struct query){ .filter = rows->filter, .sort = info->run->options.sort });
+	pprof_builder_fit_servers(pending->builder);
 	pprof_builder_name_filter(pending->builder,
 				  filter_describe(&(struct query){ .filter = rows->filter }, NULL));
 	pending->client = http_client(request);

@@ -85,10 +85,11 @@ const isNoise = node => profile.baseline.withinNoise[node] === "1";
 function describeChange(node) {
 	const { measure, timed } = profile.baseline;
 	const unit = UNITS[measure] ?? (timed ? " s" : "");
-	const format = figure => figure.toFixed(measure !== "total" ? 1 : timed ? 3 : 0);
+	const format = figure => figure.toFixed(measure in UNITS ? 1 : timed ? 3 : profile.baseline.decimals);
 	const size = format(Math.abs(changeOf(node)));
+	const [before, now] = measure === "delta" ? ["fell", "rose"] : ["before", "now"];
 
-	return `${format(figureBefore(node))}${unit} before, ${format(figureOf(node))}${unit} now, ` +
+	return `${format(figureBefore(node))}${unit} ${before}, ${format(figureOf(node))}${unit} ${now}, ` +
 	       `change ${changeOf(node) < 0 && +size ? "-" : "+"}${size}` +
 	       (measure === "share" ? " points" : unit) + (isNoise(node) ? " (within noise)" : "");
 }
@@ -104,6 +105,8 @@ function describe(node) {
 			`${profile.fixedPeriod ? "" : "~"}${Math.round(part * profile.samples)} ${profile.unit}`,
 	];
 
+	if (profile.baseline?.measure === "delta")
+		figures.splice(0, figures.length, `${percent(total, profile.weight)} of what rose`);
 	if (profile.cpu !== null)
 		figures.push(`${(tree.time[node] * profile.cpu).toFixed(1)}% of a ` +
 			     (profile.time ? "thread" : profile.cpuEstimated ? "CPU (estimate)" : "CPU"));

@@ -324,8 +324,10 @@ static void draw_titles(const struct ui_state *ui, struct grid *grid, int y)
 	grid_put_right(grid, TOTAL_END, y, STYLE_TITLE, view->inverted ? "Self" : "Total");
 	if (view->tree.compared) {
 		grid_put_right(grid, CHANGE_END, y, STYLE_TITLE, "Change");
-		grid_put_right(grid, BEFORE_END, y, STYLE_TITLE, "Before");
-		grid_put_right(grid, NOW_END, y, STYLE_TITLE, "Now");
+		grid_put_right(grid, BEFORE_END, y, STYLE_TITLE,
+			       comparison_side_title(ui->info, SIDE_BEFORE));
+		grid_put_right(grid, NOW_END, y, STYLE_TITLE,
+			       comparison_side_title(ui->info, SIDE_NOW));
 	} else if (!view->inverted) {
 		grid_put_right(grid, SELF_END, y, STYLE_TITLE, "Self");
 	}

@@ -165,7 +165,9 @@ static void print_change(GString *out, const struct ui_state *ui, uint32_t node)
 	struct change change = diff_node_change(&comparison->diff, state_of(ui)->tree.calls, node);
 	char before[FIGURE_SIZE], now[FIGURE_SIZE], difference[FIGURE_SIZE];
 
-	g_string_append_printf(out, "%s before, %s now, change %s  ",
+	g_string_append_printf(out,
+			       comparison->diff.is_delta ? "%s fell, %s rose, change %s  "
+							 : "%s before, %s now, change %s  ",
 			       comparison_figure(before, comparison, change.before, 1),
 			       comparison_figure(now, comparison, change.now, 1),
 			       comparison_change(difference, comparison, change, 1));

@@ -122,6 +122,9 @@ static const char *title_of(const struct task_layout *layout, enum field field)
 		return taskstats_column_title(field - FIELD_COUNTER);
 	if (field == FIELD_HOTTEST && layout->info->has_waits)
 		return "Longest in";
+	if (field == FIELD_BEFORE || field == FIELD_NOW)
+		return comparison_side_title(layout->info,
+					     field == FIELD_NOW ? SIDE_NOW : SIDE_BEFORE);
 	return field == FIELD_CPU ? figures_time_title(layout->info) : fields[field].title;
 }
 

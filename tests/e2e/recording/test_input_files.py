@@ -121,8 +121,7 @@ def test_folded_stacks_of_other_tools(ktop, file):
     profile = ktop.profile("--input", file(gzip.compress(text.encode())))
     assert [(row["comm"], row["symbol"], row["samples"], row["children"])
             for row in profile.rows()] == [
-        ("[unknown]", "hot", 3, 75), ("[unknown]", "main", 1, 100),
-        ("[unknown]", "run (a.py:3)", 0, 75)]
+        ("main", "hot", 3, 75), ("main", "main", 1, 100), ("main", "run (a.py:3)", 0, 75)]
 
 
 @pytest.mark.parametrize("root", ["<module> (app.py:9)", "java/lang/Thread.run", "_start",
@@ -181,10 +180,11 @@ def test_depth_and_names_have_limits(ktop, file):
 TYPE = (1, message((1, 1), (2, 1)))
 STRINGS = ((6, ""), (6, "count"))
 REFUSED = {
-    "line 3 is not": lambda: "a;b 1\n\na;b 1.5\n",
+    "line 3 is not": lambda: "page 1\n\nsome other\ntext\n",
+    "legacy format": lambda: "--- contentionz 1 ---\ncycles/second = 3201000000\n",
     "no stacks": lambda: "\n\n",
     "more than ktop can count": lambda: "a;b " + "9" * 30,
-    "negative values": lambda: message(TYPE, (2, message((2, -1))), *STRINGS),
+
     "damaged profile": lambda: message(TYPE, (2, message((1, 9), (2, 1))), *STRINGS),
     "not perf.data, pprof or folded": lambda: bytes(100),
     "cut off": lambda: gzip.compress(b"a;b 1\n")[:-4],

@@ -20,6 +20,7 @@ import pytest
 
 from harness import (ROOT, Children, Ktop, Workloads, needs_program, needs_root, needs_sampling,
                      wait_until)
+from harness.pprof import Pprof
 from harness.processes import PATIENCE
 
 pytestmark = needs_sampling
@@ -252,6 +253,9 @@ def test_other_events_are_counted_under_any_name(ktop):
 def test_waiting_is_not_served_as_cpu_time(ktop):
     server = Server(ktop, "--off-cpu", "--", "sh", "-c", "while sleep 0.05; do :; done", event=None)
     assert "ktop_cpu_seconds_total" not in server.until_metric("ktop_wait_seconds_total", 0.01)
+    served = Pprof(server.get(f"{PROFILE}1").body)
+    assert ("off_cpu", "nanoseconds") in served.types
+    assert all(re.fullmatch(r"[a-z_]+", name) for name, _ in served.types)
     server.run.stop(status=143)
 
 

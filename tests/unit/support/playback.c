@@ -7,7 +7,7 @@ int playback_set_up(void **state)
 	struct playback *playback = g_new0(struct playback, 1);
 
 	playback->settings = (struct settings){
-		.stacks = { .enabled = true, .method = STACKS_FP, .max_frames = 512 },
+		.stacks = { .enabled = true, .method = STACKS_FP, .max_frames = 1200 },
 		.time = { .refresh = NSEC_PER_SEC, .history_size = 64 << 20 },
 		.output.batch = true,
 	};

@@ -160,13 +160,137 @@ TEST(cycles_at_a_frequency_make_a_cpu_profile)
 	pprof_builder_free(builder);
 }
 
+/* Pyroscope's default limits, and the checks that Parca makes of ids. */
+static void assert_servers_take(const Pprof__Profile *profile, size_t size)
+{
+	assert_in_range(size, 1, 4 << 20);
+	assert_in_range(profile->n_samples, 1, 16000);
+	assert_true(says(profile, 0, ""));
+	for (size_t i = 0; i < profile->n_mappings; i++)
+		assert_int_equal(profile->mappings[i]->id, i + 1);
+	for (size_t i = 0; i < profile->n_functions; i++)
+		assert_int_equal(profile->functions[i]->id, i + 1);
+	for (size_t i = 0; i < profile->n_locations; i++) {
+		assert_int_equal(profile->locations[i]->id, i + 1);
+		assert_in_range(profile->locations[i]->mapping_id, 0, profile->n_mappings);
+	}
+	for (size_t i = 0; i < profile->n_samples; i++) {
+		const Pprof__Sample *sample = profile->samples[i];
+
+		assert_int_equal(sample->n_values, profile->n_sample_types);
+		assert_in_range(sample->n_labels, 0, 100);
+		assert_in_range(sample->n_location_ids, 1, 1000);
+		for (size_t call = 0; call < sample->n_location_ids; call++)
+			assert_in_range(sample->location_ids[call], 1, profile->n_locations);
+		for (size_t label = 0; label < sample->n_labels; label++)
+			assert_in_range(sample->labels[label]->key, 1, profile->n_strings - 1);
+	}
+}
+
+/* Serves random stacks, and returns how many functions have lost their self to [rare]. */
+static unsigned int serve_random(struct playback *playback, int programs, int processes,
+				 int samples, uint32_t depth)
+{
+	struct run_info run = fake_run;
+	struct run_status status = fake_status;
+	struct event_info info = fake_event(&run, &status);
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autofree uint32_t *stack = g_new(uint32_t, depth);
+	g_autofree int64_t(*owed)[PLAYBACK_FUNCTIONS] = g_malloc0_n(programs, sizeof(*owed));
+	g_autofree bool(*seen)[PLAYBACK_FUNCTIONS] = g_malloc0_n(programs, sizeof(*seen));
+	g_autoptr(GBytes) plain = NULL;
+	struct pprof_builder *builder;
+	Pprof__Profile *profile;
+	unsigned int merged = 0;
+	int64_t rare = 0;
+
+	run.settings = &playback->settings;
+	run.event_count = 1;
+	info.name = "sched:sched-switch";
+	info.tells_cpu_time = info.cpu_time_measured = false;
+	status.stacks = true;
+	for (int i = 0; i < processes; i++) {
+		g_autofree char *name = g_strdup_printf("p%d", i % programs);
+
+		playback_exec(playback, PID + i, name);
+	}
+	for (int i = 0; i < samples; i++) {
+		int process = g_rand_int_range(random, 0, processes);
+
+		for (uint32_t call = 0; call < depth; call++)
+			stack[call] =
+				call < 4 ? (uint32_t)g_rand_int_range(random, 0, PLAYBACK_FUNCTIONS)
+					 : call % PLAYBACK_FUNCTIONS;
+		playback_sample(playback, PID + process, PID + process, 1, stack, depth);
+		owed[process % programs][stack[0]]++;
+	}
+	playback_seal(playback, false);
+	builder = pprof_builder_new(&info, PPROF_SUMMED, NULL);
+	pprof_builder_fit_servers(builder);
+	pprof_builder_add(builder, playback->history, 0, UINT64_MAX);
+	plain = pprof_builder_take(builder);
+	profile = pprof__profile__unpack(NULL, g_bytes_get_size(plain),
+					 g_bytes_get_data(plain, NULL));
+	assert_servers_take(profile, g_bytes_get_size(plain));
+	assert_true(says(profile, profile->sample_types[1]->type, "sched_sched_switch"));
+	assert_true(says(profile, profile->period_type->type, "sched_sched_switch"));
+
+	for (size_t i = 0; i < profile->n_samples; i++) {
+		const Pprof__Sample *sample = profile->samples[i];
+		uint64_t id =
+			profile->locations[sample->location_ids[0] - 1]->lines[0]->function_id;
+		const ProtobufCBinaryData *text =
+			&profile->strings[profile->functions[id - 1]->name];
+		g_autofree char *name = g_strndup((const char *)text->data, text->len);
+		unsigned long program, function;
+		char *end;
+
+		if (!strcmp(name, NAME_RARE)) {
+			rare += sample->values[1];
+			continue;
+		}
+		program = strtoul(name + 1, &end, 10);
+		function = strtoul(end + 1, NULL, 10);
+		owed[program][function] -= sample->values[1];
+		seen[program][function] = true;
+	}
+	for (int program = 0; program < programs; program++) {
+		for (int function = 0; function < PLAYBACK_FUNCTIONS; function++) {
+			assert_false(seen[program][function] && owed[program][function]);
+			merged += owed[program][function] != 0;
+			rare -= owed[program][function];
+		}
+	}
+	assert_int_equal(rare, 0);
+	pprof__profile__free_unpacked(profile, NULL);
+	pprof_builder_free(builder);
+	return merged;
+}
+
+TEST(a_busy_host_is_served_with_exact_self)
+{
+	assert_int_equal(serve_random(*state, 8, 200, 30000, 4), 0);
+}
+
+TEST(deep_stacks_are_served_with_exact_self)
+{
+	assert_int_equal(serve_random(*state, 1, 1, 2500, 1100), 0);
+}
+
+TEST(of_too_many_functions_the_lightest_are_served_as_one)
+{
+	assert_in_range(serve_random(*state, 20, 20, 40000, 1), 1, 3000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		PLAYBACK_TEST(each_checkpoint_is_a_whole_file_that_repeats_nothing),
 		PLAYBACK_TEST(a_sum_marks_the_samples_from_before_stacks_began),
 		PLAYBACK_TEST(cycles_at_a_frequency_make_a_cpu_profile),
-
+		PLAYBACK_TEST(a_busy_host_is_served_with_exact_self),
+		PLAYBACK_TEST(deep_stacks_are_served_with_exact_self),
+		PLAYBACK_TEST(of_too_many_functions_the_lightest_are_served_as_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

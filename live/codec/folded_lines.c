@@ -1,0 +1,75 @@
+#include "live/codec/folded_lines.h"
+
+#include "live/codec/parsed_profile.h"
+#include "live/store/weight_unit.h"
+
+struct span span_take_until(struct span *text, char separator)
+{
+	const char *found = memchr(text->at, separator, text->end - text->at);
+	struct span taken = { text->at, found ?: text->end };
+
+	text->at = found ? found + 1 : text->end;
+	return taken;
+}
+
+static void trim_end(struct span *text)
+{
+	while (text->end > text->at && g_ascii_isspace(text->end[-1]))
+		text->end--;
+}
+
+/* A thread's name can begin with '#' too. */
+static bool is_comment(struct span line)
+{
+	while (g_ascii_isspace(*line.at))
+		line.at++;
+	return *line.at == '#' && (!memchr(line.at, ';', line.end - line.at) || line.at[1] == ' ');
+}
+
+bool folded_next_line(struct folded_lines *lines, struct span *line)
+{
+	do {
+		if (lines->piece.at == lines->piece.end) {
+			if (lines->text.at == lines->text.end)
+				return false;
+			lines->piece = span_take_until(&lines->text, '\n');
+		}
+		*line = span_take_until(&lines->piece, '\r');
+		lines->number++;
+		trim_end(line);
+	} while (line->at == line->end || is_comment(*line));
+	return true;
+}
+
+static const char *digits_before(const char *at, const char *start)
+{
+	while (at > start && g_ascii_isdigit(at[-1]))
+		at--;
+	return at;
+}
+
+bool folded_take_count(struct span *line, struct folded_count *count)
+{
+	const char *first = digits_before(line->end, line->at), *point = line->end;
+
+	if (first > line->at && first[-1] == '.') {
+		point = first - 1;
+		first = digits_before(point, line->at);
+	}
+	if (first == line->at || !g_ascii_isspace(first[-1]) ||
+	    (first == point && line->end - point < 2))
+		return false;
+	*count = (struct folded_count){};
+	for (const char *digit = first; digit < point; digit++)
+		count->whole = MIN(count->whole * 10 + (*digit - '0'), PROFILE_SAMPLES_MAX + 1);
+	for (int place = 1; point < line->end && place <= UNIT_DECIMALS_MAX; place++) {
+		int digit = place < line->end - point ? point[place] - '0' : 0;
+
+		count->billionths = count->billionths * 10 + digit;
+		if (digit)
+			count->decimals = place;
+	}
+	line->end = first;
+	trim_end(line);
+	return true;
+}
