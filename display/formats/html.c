@@ -63,10 +63,9 @@ static void print_tree(GString *out, const struct call_tree *tree, uint32_t coun
 	g_autofree uint32_t *frames = print_frames(out, tree, count);
 
 	for (uint32_t i = CALL_ROOT; i < count; i++)
-		g_string_append_printf(out, "%s%u,%u,%" PRIu64,
-				       i == CALL_ROOT ? "\"nodes\":[" : ",",
-				       i - call_tree_parent(tree, i), frames[i],
-				       call_tree_self(tree, i, SIDE_NOW)->weight);
+		g_string_append_printf(
+			out, "%s%u,%u,%" PRIu64, i == CALL_ROOT ? "\"nodes\":[" : ",",
+			i - call_tree_parent(tree, i), frames[i], call_tree_self_width(tree, i));
 	for (uint32_t i = CALL_ROOT; with_cpu_time && i < count; i++)
 		g_string_append_printf(out, "%s%" PRIu64,
 				       i == CALL_ROOT ? "],\n\"cpuTimes\":[" : ",",
@@ -85,8 +84,7 @@ static void print_baseline(GString *out, const struct comparison *comparison,
 	text_print_baseline(summary, comparison);
 	g_string_append_printf(summary, "%s%s%s%s", renames ? "  " : "", renames ?: "",
 			       warning ? "  " : "", warning ?: "");
-	if (diff->is_delta)
-		g_string_append(summary, "  The graph shows what rose; --format=text has both.");
+
 	print_string(out, ",\n\"baseline\":{\"summary\":", summary->str);
 	print_string(out, ",\"measure\":", comparison_measure_name(comparison));
 	g_string_append_printf(out, ",\"decimals\":%u",
@@ -120,7 +118,7 @@ static void print_compared_tree(GString *out, const struct stack_report *report)
 	uint32_t count = tree->count;
 
 	/* The nodes that only the baseline has would have no width. */
-	while (count > CALL_ROOT + 1 && !call_tree_total(tree, count - 1, SIDE_NOW)->weight &&
+	while (count > CALL_ROOT + 1 && !call_tree_width(tree, count - 1) &&
 	       !call_tree_total(tree, count - 1, SIDE_NOW)->cpu_time)
 		count--;
 	print_tree(out, tree, count, report->info->cpu_time_measured);
@@ -131,6 +129,7 @@ static void print_compared_tree(GString *out, const struct stack_report *report)
 static void print_profile(GString *out, const struct stack_report *report)
 {
 	const struct totals *totals = &report->stacks->totals;
+	const bool is_delta = report->comparison && report->comparison->diff.is_delta;
 	g_autofree char *idle = omitted_describe_idle(totals);
 	g_autofree char *shortened = shortened_describe(call_tree_shortened(report->stacks));
 	g_autoptr(GString) summary = g_string_new(NULL);
@@ -150,7 +149,8 @@ static void print_profile(GString *out, const struct stack_report *report)
 	print_string(out, ",\"filter\":", report->filter ?: "");
 	print_string(out, ",\"search\":", report->search ?: "");
 	g_string_append_printf(out, ",\"weight\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"cpu\":%s,",
-			       totals->weight, totals->samples, cpu);
+			       totals->weight + (is_delta ? report->before->totals.weight : 0),
+			       totals->samples, cpu);
 	print_string(out, "\"unit\":", figures_count_events(report->info) ? "events" : "samples");
 	if (figures_estimate_cpu(report->info))
 		g_string_append(out, ",\"cpuEstimated\":true");

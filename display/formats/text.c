@@ -39,7 +39,8 @@ void text_print_summary(GString *out, const struct report *report)
 	g_string_append_printf(out, " %s", figures_rate(figure, info, totals));
 	if (!info->run->untimed)
 		g_string_append_printf(out, "  %.3f s", (double)totals->span / NSEC_PER_SEC);
-	g_string_append_printf(out, "  samples %" PRIu64, totals->samples);
+	if (info->run->sides != SIDES_DELTA)
+		g_string_append_printf(out, "  samples %" PRIu64, totals->samples);
 	if (!info->run->foreign)
 		g_string_append_printf(out, "  lost %" PRIu64, totals->lost);
 	if (totals->throttled)
@@ -154,7 +155,8 @@ static size_t measure_column(struct layout *layout, unsigned int index)
 	size_t widest = text_width(cell_of(layout, index, TITLES));
 
 	if (layout->columns.at[index].unit == UNIT_SHARE)
-		return MAX(widest, FIGURE_WIDTH);
+		return MAX(widest,
+			   FIGURE_WIDTH + (layout->report->info->run->sides == SIDES_DELTA));
 	for (size_t i = 0; i < layout->lines; i++) {
 		size_t width = text_width(cell_of(layout, index, i));
 

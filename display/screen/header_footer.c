@@ -223,7 +223,7 @@ static void add_baseline(struct status_line *line, const struct ui_state *ui)
 
 	if (comparison->diff.is_delta)
 		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "delta%s",
-				ui->view == &functions_view ? "" : ", shares of what rose");
+				ui->view == &processes_view ? ", shares of what rose" : "");
 	else if (name)
 		status_line_add(line, PRIORITY_HIGH, STYLE_WARNING, "against %s%s%s", name,
 				by_time ? "" : " by ",
@@ -302,8 +302,9 @@ static struct status_line make_filter_line(const struct ui_state *ui, const stru
 	if (figures_percent(totals->partial, totals->weight) >= 1)
 		status_line_add(&line, PRIORITY_MEDIUM, STYLE_PLAIN, "%.0f%% partial",
 				figures_percent(totals->partial, totals->weight));
-	status_line_add(&line, PRIORITY_SPARE, STYLE_PLAIN, "%" PRIu64 " sample%s", totals->samples,
-			totals->samples == 1 ? "" : "s");
+	if (ui->info->run->sides != SIDES_DELTA)
+		status_line_add(&line, PRIORITY_SPARE, STYLE_PLAIN, "%" PRIu64 " sample%s",
+				totals->samples, totals->samples == 1 ? "" : "s");
 	if (with_state || grid->height < TALL)
 		add_window_end(&line, ui);
 	if (with_state)

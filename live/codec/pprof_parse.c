@@ -263,8 +263,8 @@ static void add_foreign_event(struct pprof_parse *parse, size_t column)
 		columns.samples = column;
 	else if (has_type(parse, column - 1, NULL, "count"))
 		columns.samples = column - 1;
-	/* A stack's objects can fall while its bytes rise. */
-	if (parse->profile->sides == SIDES_DELTA && columns.samples != column &&
+	/* Objects can fall while all bytes rise. */
+	if (parse->profile->sides && !has_negatives(message, column) &&
 	    has_negatives(message, columns.samples))
 		columns.samples = COLUMN_NONE;
 	g_array_append_val(parse->columns, columns);

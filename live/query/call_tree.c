@@ -359,8 +359,7 @@ static int compare_siblings(const void *left, const void *right, void *data)
 	const uint32_t one = *(const uint32_t *)left, other = *(const uint32_t *)right;
 	const struct location *a = call_tree_location(tree, one);
 	const struct location *b = call_tree_location(tree, other);
-	const uint64_t x = call_tree_total(tree, one, SIDE_NOW)->weight;
-	const uint64_t y = call_tree_total(tree, other, SIDE_NOW)->weight;
+	const uint64_t x = call_tree_width(tree, one), y = call_tree_width(tree, other);
 
 	if (tree->order == CALLS_BY_WEIGHT && x != y)
 		return x > y ? -1 : 1;

@@ -43,6 +43,8 @@ enum call_tree_flag {
 	CALLS_ADDRESSES = 1 << 3,
 	/* Stacks go from the innermost frame out, so pruning gives up their far ends. */
 	CALLS_INVERTED = 1 << 4,
+	/* The sides are what rose and what fell, so a node is as wide as both together. */
+	CALLS_DELTA = 1 << 5,
 };
 
 /* Those of --sort, and `state` and `wait`. */
@@ -86,7 +88,7 @@ struct call_links {
 };
 
 enum call_order {
-	CALLS_BY_WEIGHT, /* of SIDE_NOW, heaviest first; then by name */
+	CALLS_BY_WEIGHT, /* by call_tree_width(), widest first; then by name */
 	CALLS_BY_NAME,
 };
 
@@ -248,6 +250,19 @@ static inline const struct call_weights *call_tree_total(const struct call_tree 
 							 uint32_t node, enum call_side side)
 {
 	return tree->total[side] ? &tree->total[side][node] : call_tree_self(tree, node, side);
+}
+
+/* The weight that a view gives the node, and the part of it that ends there. */
+static inline uint64_t call_tree_width(const struct call_tree *tree, uint32_t node)
+{
+	return call_tree_total(tree, node, SIDE_NOW)->weight +
+	       (tree->flags & CALLS_DELTA ? call_tree_total(tree, node, SIDE_BEFORE)->weight : 0);
+}
+
+static inline uint64_t call_tree_self_width(const struct call_tree *tree, uint32_t node)
+{
+	return call_tree_self(tree, node, SIDE_NOW)->weight +
+	       (tree->flags & CALLS_DELTA ? call_tree_self(tree, node, SIDE_BEFORE)->weight : 0);
 }
 
 /* Whether the stacks that end at the node passed `matches`. */

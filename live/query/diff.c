@@ -377,10 +377,13 @@ static double overlap_share(const struct overlap *overlap)
 		   overlap->common[SIDE_BEFORE] / overlap->all[SIDE_BEFORE]);
 }
 
-static int compare_changes(const void *left, const void *right, void *unused G_GNUC_UNUSED)
+static int compare_changes(const void *left, const void *right, void *diff)
 {
-	double a = change_size(((const struct row *)left)->change);
-	double b = change_size(((const struct row *)right)->change);
+	const struct row *one = left, *other = right;
+	double a = change_size(one->change), b = change_size(other->change);
+
+	if (a == b && ((const struct diff *)diff)->is_delta)
+		return (one->children < other->children) - (one->children > other->children);
 
 	return (a < b) - (a > b);
 }
@@ -456,7 +459,7 @@ struct table *diff_tables(struct diff *diff, const struct table *now, const stru
 	diff->matched = overlap_share(&overlap);
 	/* The sort is stable, so ties stay in the order of their weights. */
 	g_qsort_with_data(table->rows, (int)table->count, sizeof(*table->rows), compare_changes,
-			  NULL);
+			  diff);
 	return table;
 }
 
@@ -476,7 +479,8 @@ static void rename_location(void *context, struct location *location)
 struct call_tree *diff_trees(struct diff *diff, const struct call_tree *now,
 			     const struct call_tree *before, bool inverted)
 {
-	struct call_tree *tree = call_tree_new(CALLS_JOIN_INLINED);
+	struct call_tree *tree =
+		call_tree_new(CALLS_JOIN_INLINED | (diff->is_delta ? CALLS_DELTA : 0));
 	struct call_copy how = { SIDE_NOW, inverted, .rename = rename_location, .context = diff };
 	struct overlap overlap = {};
 
@@ -484,6 +488,8 @@ struct call_tree *diff_trees(struct diff *diff, const struct call_tree *now,
 	how.side = SIDE_BEFORE;
 	call_tree_copy(tree, before, &how);
 	tree->totals = now->totals;
+	if (diff->is_delta)
+		tree->totals.weight += before->totals.weight;
 	call_tree_sum(tree, CALLS_BY_NAME, NULL, NULL);
 	for (uint32_t node = CALL_ROOT + 1; node < tree->count; node++)
 		if (call_tree_location(tree, node)->dso)

@@ -77,7 +77,10 @@ const percent = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(2) + "
 const duration = nanoseconds => nanoseconds < 1e9 ?
 	`${(nanoseconds / 1e6).toFixed(3)} ms` : `${(nanoseconds / 1e9).toFixed(3)} s`;
 
-const figureOf = node => (profile.baseline.timed ? tree.time : tree.total)[node] * profile.baseline.now;
+// In a delta, a frame is as wide as what rose and what fell together.
+const isDelta = () => profile.baseline?.measure === "delta";
+const figureOf = node => isDelta() ? tree.total[node] - figureBefore(node) :
+	(profile.baseline.timed ? tree.time : tree.total)[node] * profile.baseline.now;
 const figureBefore = node => profile.baseline.totals[node] * profile.baseline.before;
 const changeOf = node => figureOf(node) - figureBefore(node);
 const isNoise = node => profile.baseline.withinNoise[node] === "1";
@@ -87,7 +90,7 @@ function describeChange(node) {
 	const unit = UNITS[measure] ?? (timed ? " s" : "");
 	const format = figure => figure.toFixed(measure in UNITS ? 1 : timed ? 3 : profile.baseline.decimals);
 	const size = format(Math.abs(changeOf(node)));
-	const [before, now] = measure === "delta" ? ["fell", "rose"] : ["before", "now"];
+	const [before, now] = isDelta() ? ["fell", "rose"] : ["before", "now"];
 
 	return `${format(figureBefore(node))}${unit} ${before}, ${format(figureOf(node))}${unit} ${now}, ` +
 	       `change ${changeOf(node) < 0 && +size ? "-" : "+"}${size}` +
@@ -105,8 +108,8 @@ function describe(node) {
 			`${profile.fixedPeriod ? "" : "~"}${Math.round(part * profile.samples)} ${profile.unit}`,
 	];
 
-	if (profile.baseline?.measure === "delta")
-		figures.splice(0, figures.length, `${percent(total, profile.weight)} of what rose`);
+	if (isDelta())
+		figures.splice(0, figures.length, `${percent(total, profile.weight)} of all changes`);
 	if (profile.cpu !== null)
 		figures.push(`${(tree.time[node] * profile.cpu).toFixed(1)}% of a ` +
 			     (profile.time ? "thread" : profile.cpuEstimated ? "CPU (estimate)" : "CPU"));

@@ -6,10 +6,14 @@
 /* Figures end at these columns. A comparison has three in place of Self. */
 #define TOTAL_END 6
 #define SELF_END 14
-#define CHANGE_END 16
-#define BEFORE_END 25
-#define NOW_END 34
+#define COMPARED_WIDTH_MIN 9
 #define GAP 2
+
+enum compared_column {
+	COLUMN_CHANGE = 1,
+	COLUMN_BEFORE,
+	COLUMN_NOW,
+};
 
 enum tree_view_action {
 	TREE_VIEW_TOGGLE,
@@ -86,7 +90,7 @@ static uint64_t self_of(const struct tree_view *view, uint32_t node)
 {
 	const struct call_tree *calls = view->tree.calls;
 
-	return call_tree_matched(calls, node) ? call_tree_self(calls, node, SIDE_NOW)->weight : 0;
+	return call_tree_matched(calls, node) ? call_tree_self_width(calls, node) : 0;
 }
 
 static bool is_heavy(const struct tree_view *view, uint32_t node)
@@ -257,12 +261,24 @@ static void put_share(const struct ui_state *ui, struct grid *grid, int end, int
 {
 	uint64_t whole = is_fractal(ui) && parent != CALL_ROOT
 				 ? window_tree_weight(&state_of(ui)->tree, parent)
-				 : ui->totals.weight;
+				 : window_tree_whole(&state_of(ui)->tree, ui);
 	char figure[FIGURE_SIZE];
 
 	figures_fixed(figure, figures_percent(weight, whole), 1, "%");
 	if (weight)
 		grid_put_right(grid, end, y, ui_share_style(ui, weight), figure);
+}
+
+/* No figure is longer than a side's whole with a sign and NOISE_MARK. */
+static int compared_end(const struct ui_state *ui, enum compared_column column)
+{
+	const struct comparison *comparison = ui->baseline.comparison;
+	const struct diff_scale *scales = comparison->diff.scales;
+	char figure[FIGURE_SIZE];
+	int width = strlen(comparison_figure(
+		figure, comparison, MAX(scales[SIDE_NOW].whole, scales[SIDE_BEFORE].whole), 1));
+
+	return TOTAL_END + 1 + (int)column * MAX(width + GAP, COMPARED_WIDTH_MIN);
 }
 
 static void put_change(const struct ui_state *ui, struct grid *grid, int y, uint32_t node)
@@ -271,17 +287,17 @@ static void put_change(const struct ui_state *ui, struct grid *grid, int y, uint
 	struct change change = diff_node_change(&comparison->diff, state_of(ui)->tree.calls, node);
 	char figure[FIGURE_SIZE];
 
-	grid_put_right(grid, CHANGE_END, y, compare_mode_style(ui, change),
+	grid_put_right(grid, compared_end(ui, COLUMN_CHANGE), y, compare_mode_style(ui, change),
 		       comparison_change(figure, comparison, change, 1));
-	grid_put_right(grid, BEFORE_END, y, STYLE_PLAIN,
+	grid_put_right(grid, compared_end(ui, COLUMN_BEFORE), y, STYLE_PLAIN,
 		       comparison_figure(figure, comparison, change.before, 1));
-	grid_put_right(grid, NOW_END, y, STYLE_PLAIN,
+	grid_put_right(grid, compared_end(ui, COLUMN_NOW), y, STYLE_PLAIN,
 		       comparison_figure(figure, comparison, change.now, 1));
 }
 
-static int name_start(const struct tree_view *view)
+static int name_start(const struct ui_state *ui)
 {
-	return (view->tree.compared ? NOW_END : SELF_END) + GAP;
+	return (state_of(ui)->tree.compared ? compared_end(ui, COLUMN_NOW) : SELF_END) + GAP;
 }
 
 static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int hidden_depth,
@@ -290,7 +306,7 @@ static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int h
 	const struct tree_view *view = state_of(ui);
 	const uint32_t node = line->node;
 	const struct location *location = call_tree_location(view->tree.calls, node);
-	int x = name_start(view) + MAX(view->tree.depths[node] - 1 - hidden_depth, 0);
+	int x = name_start(ui) + MAX(view->tree.depths[node] - 1 - hidden_depth, 0);
 
 	put_share(ui, grid, TOTAL_END, y, parent_of(view, node), line->weight);
 	if (line->folded) {
@@ -323,15 +339,15 @@ static void draw_titles(const struct ui_state *ui, struct grid *grid, int y)
 	grid_paint(grid, y, STYLE_TITLE);
 	grid_put_right(grid, TOTAL_END, y, STYLE_TITLE, view->inverted ? "Self" : "Total");
 	if (view->tree.compared) {
-		grid_put_right(grid, CHANGE_END, y, STYLE_TITLE, "Change");
-		grid_put_right(grid, BEFORE_END, y, STYLE_TITLE,
+		grid_put_right(grid, compared_end(ui, COLUMN_CHANGE), y, STYLE_TITLE, "Change");
+		grid_put_right(grid, compared_end(ui, COLUMN_BEFORE), y, STYLE_TITLE,
 			       comparison_side_title(ui->info, SIDE_BEFORE));
-		grid_put_right(grid, NOW_END, y, STYLE_TITLE,
+		grid_put_right(grid, compared_end(ui, COLUMN_NOW), y, STYLE_TITLE,
 			       comparison_side_title(ui->info, SIDE_NOW));
 	} else if (!view->inverted) {
 		grid_put_right(grid, SELF_END, y, STYLE_TITLE, "Self");
 	}
-	x = grid_put(grid, name_start(view), y, grid->width, STYLE_TITLE,
+	x = grid_put(grid, name_start(ui), y, grid->width, STYLE_TITLE,
 		     view->inverted ? "Bottom up: functions, then their callers" : "Top down");
 	if (is_fractal(ui))
 		grid_put(grid, x, y, grid->width, STYLE_TITLE, "; shares of the parent");

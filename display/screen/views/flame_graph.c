@@ -178,7 +178,7 @@ static void draw_status(const struct ui_state *ui, struct grid *grid, int y, uin
 {
 	const struct window_tree *tree = &state_of(ui)->tree;
 	const struct location *location = call_tree_location(tree->calls, node);
-	uint64_t whole = ui->totals.weight;
+	uint64_t whole = window_tree_whole(tree, ui);
 	g_autoptr(GString) figures = g_string_new(NULL);
 	int x;
 

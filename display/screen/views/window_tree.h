@@ -20,7 +20,13 @@ void window_tree_clear(struct window_tree *tree);
 
 static inline uint64_t window_tree_weight(const struct window_tree *tree, uint32_t node)
 {
-	return call_tree_total(tree->calls, node, SIDE_NOW)->weight;
+	return call_tree_width(tree->calls, node);
+}
+
+/* What shares are of. */
+static inline uint64_t window_tree_whole(const struct window_tree *tree, const struct ui_state *ui)
+{
+	return tree->calls->flags & CALLS_DELTA ? tree->calls->totals.weight : ui->totals.weight;
 }
 
 /* As a view's searched_keys(). */

@@ -113,16 +113,18 @@ def test_a_delta_keeps_its_signs_or_is_refused(ktop, delta):
     chosen = ("--input", delta, "-e", "inuse_space")
     assert re.search(r"Change +Fell +Rose.*\n +-6144 +6144 +0 +-52.17% +-60.87%",
                      ktop.report(*chosen))
-    assert "\t-52.17\t-60.87\t1\t-6144\t" in ktop.report(*chosen, "--format=tsv")
+    assert "\t-52.17\t-60.87\t2\t-6144\t" in ktop.report(*chosen, "--format=tsv")
     assert "4608 rose and 7168 fell" in ktop.report(*chosen, "--format=html")
     for flag in ("--format=folded", "--format=pprof", "--processes", f"--baseline={delta}"):
         assert "negative values" in ktop.run(*chosen, flag, status=1).stderr
-    assert ktop.stacks("--input", delta, "-e", "alloc_space").total == 2
+    assert ktop.stacks("--input", delta, "-e", "alloc_space").total == 4608
 
 
 def test_the_screen_shows_a_delta(terminal, delta):
     terminal.start("--input", delta)
     terminal.until(r"Fell +Rose(.|\n)*-6144 +6144 +0 +-52.2% +-60.9%")
+    terminal.press("2")
+    terminal.until(r"60.9% +-7168 +7168 +0 .*cache")
 
 
 def test_pprofs_diff_base_is_a_before_and_an_after(ktop, home):

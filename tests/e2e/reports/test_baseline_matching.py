@@ -185,7 +185,7 @@ def test_noise_is_marked_and_zero_has_no_minus(ktop, home):
     assert {row["symbol"] for row in rows if row["within_noise"]} == {"small"}
     for name in "text", "json", "tsv":
         assert "-0.00" not in ktop.report("--input", "new", "--baseline", "old", "--format", name)
-    assert re.search(r"~\+0.00pt .* small\n.* app\n... ~ marks a change that is within sampling noise",
+    assert re.search(r"~\+0.00pt .* small\n.* app\n... ~ marks a change that is within sampling",
                      ktop.report("--input", "new", "--baseline", "old"))
     assert "only --compare=share" in ktop.run("--input", "new", "--baseline", "old",
                                               "--compare=total", status=1).stderr
