@@ -187,6 +187,44 @@ static void assert_servers_take(const Pprof__Profile *profile, size_t size)
 	}
 }
 
+/* `owed` is each function's self. The profile must have all of it, or else none. */
+static unsigned int count_merged(const Pprof__Profile *profile, int64_t (*owed)[PLAYBACK_FUNCTIONS],
+				 int programs)
+{
+	g_autofree bool(*seen)[PLAYBACK_FUNCTIONS] = g_malloc0_n(programs, sizeof(*seen));
+	unsigned int merged = 0;
+	int64_t rare = 0;
+
+	for (size_t i = 0; i < profile->n_samples; i++) {
+		const Pprof__Sample *sample = profile->samples[i];
+		uint64_t id =
+			profile->locations[sample->location_ids[0] - 1]->lines[0]->function_id;
+		const ProtobufCBinaryData *text =
+			&profile->strings[profile->functions[id - 1]->name];
+		g_autofree char *name = g_strndup((const char *)text->data, text->len);
+		unsigned long program, function;
+		char *end;
+
+		if (!strcmp(name, NAME_RARE)) {
+			rare += sample->values[1];
+			continue;
+		}
+		program = strtoul(name + 1, &end, 10);
+		function = strtoul(end + 1, NULL, 10);
+		owed[program][function] -= sample->values[1];
+		seen[program][function] = true;
+	}
+	for (int program = 0; program < programs; program++) {
+		for (int function = 0; function < PLAYBACK_FUNCTIONS; function++) {
+			assert_false(seen[program][function] && owed[program][function]);
+			merged += owed[program][function] != 0;
+			rare -= owed[program][function];
+		}
+	}
+	assert_int_equal(rare, 0);
+	return merged;
+}
+
 /* Serves random stacks, and returns how many functions have lost their self to [rare]. */
 static unsigned int serve_random(struct playback *playback, int programs, int processes,
 				 int samples, uint32_t depth)
@@ -197,12 +235,10 @@ static unsigned int serve_random(struct playback *playback, int programs, int pr
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	g_autofree uint32_t *stack = g_new(uint32_t, depth);
 	g_autofree int64_t(*owed)[PLAYBACK_FUNCTIONS] = g_malloc0_n(programs, sizeof(*owed));
-	g_autofree bool(*seen)[PLAYBACK_FUNCTIONS] = g_malloc0_n(programs, sizeof(*seen));
 	g_autoptr(GBytes) plain = NULL;
 	struct pprof_builder *builder;
 	Pprof__Profile *profile;
-	unsigned int merged = 0;
-	int64_t rare = 0;
+	unsigned int merged;
 
 	run.settings = &playback->settings;
 	run.event_count = 1;
@@ -235,33 +271,7 @@ static unsigned int serve_random(struct playback *playback, int programs, int pr
 	assert_true(says(profile, profile->sample_types[1]->type, "sched_sched_switch"));
 	assert_true(says(profile, profile->period_type->type, "sched_sched_switch"));
 
-	for (size_t i = 0; i < profile->n_samples; i++) {
-		const Pprof__Sample *sample = profile->samples[i];
-		uint64_t id =
-			profile->locations[sample->location_ids[0] - 1]->lines[0]->function_id;
-		const ProtobufCBinaryData *text =
-			&profile->strings[profile->functions[id - 1]->name];
-		g_autofree char *name = g_strndup((const char *)text->data, text->len);
-		unsigned long program, function;
-		char *end;
-
-		if (!strcmp(name, NAME_RARE)) {
-			rare += sample->values[1];
-			continue;
-		}
-		program = strtoul(name + 1, &end, 10);
-		function = strtoul(end + 1, NULL, 10);
-		owed[program][function] -= sample->values[1];
-		seen[program][function] = true;
-	}
-	for (int program = 0; program < programs; program++) {
-		for (int function = 0; function < PLAYBACK_FUNCTIONS; function++) {
-			assert_false(seen[program][function] && owed[program][function]);
-			merged += owed[program][function] != 0;
-			rare -= owed[program][function];
-		}
-	}
-	assert_int_equal(rare, 0);
+	merged = count_merged(profile, owed, programs);
 	pprof__profile__free_unpacked(profile, NULL);
 	pprof_builder_free(builder);
 	return merged;
