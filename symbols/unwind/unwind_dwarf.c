@@ -466,14 +466,29 @@ static bool follows_no_call(const struct walk *walk, struct frame frame)
 }
 
 /* The code that a fiber returns to is not its caller. */
-static enum unwind_end end_at_fiber_entry(struct walk *walk)
+static void drop_fiber_exit(struct walk *walk)
 {
 	struct stack_pointers *pointers = walk->state->pointers;
 
 	walk->stack->depth--;
 	if (pointers)
 		pointers->end = MIN(pointers->end, walk->stack->depth);
-	return UNWIND_COMPLETE;
+}
+
+/* For a caller whose CFI shows no call. True if it has found a rule by the stack. */
+static bool check_caller(struct walk *walk, struct frame frame, struct rule *rule)
+{
+	if (rule->kind != RULE_SIGRETURN && follows_no_call(walk, frame)) {
+		rule->kind = is_at_signal_frame(walk) ? RULE_SIGRETURN : RULE_OUTERMOST;
+		if (rule->kind == RULE_OUTERMOST)
+			drop_fiber_exit(walk);
+	}
+	/* The byte before the trampoline is another function's. */
+	if (rule->kind == RULE_SIGRETURN)
+		walk->stack->frames[walk->here.depth].offset++;
+	return rule_is_absent(*rule) && !walk->chain_index &&
+	       skipped_caller_find_last(walk->space, walk->state, frame,
+					walk->here.registers[ARCH_SP], rule);
 }
 
 static enum unwind_end step_by_scan(struct walk *walk, struct rule rule)
@@ -504,19 +519,8 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 	doubted = unwind_table_doubts_call(rule) && walk->here.after_call && walk->table;
 	if (unwind_table_should_scan(rule, walk->here.after_call) && walk->table)
 		scanned = scan_code(walk, frame, &rule);
-	if (G_UNLIKELY(doubted)) {
-		if (rule.kind != RULE_SIGRETURN && follows_no_call(walk, frame)) {
-			if (!is_at_signal_frame(walk))
-				return end_at_fiber_entry(walk);
-			rule.kind = RULE_SIGRETURN;
-		}
-		/* The byte before the trampoline is another function's. */
-		if (rule.kind == RULE_SIGRETURN)
-			walk->stack->frames[walk->here.depth].offset++;
-		else if (rule_is_absent(rule) && !walk->chain_index)
-			scanned |= skipped_caller_find_last(walk->space, walk->state, frame,
-							    walk->here.registers[ARCH_SP], &rule);
-	}
+	if (G_UNLIKELY(doubted))
+		scanned |= check_caller(walk, frame, &rule);
 
 	if (rule.kind == RULE_OUTERMOST)
 		return UNWIND_COMPLETE;
