@@ -12,7 +12,7 @@
 #define UNNAMED_CALLER "of stacks have a caller with no name"
 #define SCRIPTLESS "of samples show an interpreter, not its script"
 #define LINELESS "of samples have no source line"
-#define INLINED "of samples may be in inlined methods that are not shown"
+#define INLINED "of samples may be in inlined functions that are not shown"
 #define TRUNCATED "of stacks are truncated"
 #define BROKEN "of stacks are broken"
 
@@ -22,7 +22,7 @@ static const char *const timed_effects[][2] = {
 	{ UNNAMED_CALLER, "of the time has a caller with no name" },
 	{ SCRIPTLESS, "of the time shows an interpreter, not its script" },
 	{ LINELESS, "of the time has no source line" },
-	{ INLINED, "of the time may be in inlined methods that are not shown" },
+	{ INLINED, "of the time may be in inlined functions that are not shown" },
 	{ TRUNCATED, "of the time has a truncated stack" },
 	{ BROKEN, "of the time has a broken stack" },
 };
@@ -114,8 +114,9 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"Its static libraries need DWARF too, and stubs that the linker makes never have "
 		"lines.%G" },
 	[DIAG_ZSTD_DWARF] = { LINELESS, "the DWARF of %n is compressed with zstd",
-		"The libelf in use cannot inflate it. Run `objcopy "
-		"--compress-debug-sections=zlib` on %f or its debug file." },
+		"The ktop that made the recording could not read that. Record it again." },
+	[DIAG_NO_DWO_FILE] = { INLINED, "a .dwo file of %n is missing",
+		"Put this build's .dwo files or its .dwp beside %f, with the same owner." },
 	[DIAG_NO_DWZ_FILE] = { LINELESS, "the dwz file of %n is missing",
 		"Install the file that `readelf -p .gnu_debugaltlink` names for %f or its debug "
 		"file." },

@@ -111,6 +111,9 @@ static struct location *intern_with_source(struct symbol_cache *cache, struct lo
 		function.line_status = symbolize_line_status(code->module);
 	else if (!frames[inlined].file && image_interpreter(code->module->image))
 		function.line_status = LINE_INTERPRETER;
+	else if (shows_inlined && frames->file && frames->hides_inlined &&
+		 code->module->kind != MODULE_MANAGED)
+		function.line_status = LINE_NO_SPLIT_FILE;
 	location = intern_location(cache, with_line(function, &frames[inlined]));
 	while (inlined--) {
 		const struct source_frame *frame = &frames[inlined];

@@ -6,7 +6,7 @@ enum line_status {
 	LINE_LOADING,
 	LINE_NO_DWARF,
 	LINE_NOT_IN_DWARF,
-	LINE_ZSTD,
+	LINE_ZSTD, /* only in recordings of earlier releases */
 	LINE_NO_SHARED_FILE,
 	LINE_BAD_DWARF,
 	LINE_KERNEL,
@@ -14,5 +14,6 @@ enum line_status {
 	LINE_NOT_GIVEN,	      /* by an input that has its own names, as pprof does */
 	LINE_INTERPRETER,     /* as LINE_NO_DWARF, in an interpreter's binary */
 	LINE_INLINING_HIDDEN, /* compiled Java, between the places that the JVM describes */
+	LINE_NO_SPLIT_FILE,   /* it has a line, but its inlined functions are in a missing .dwo */
 	LINE_STATUS_COUNT,
 };

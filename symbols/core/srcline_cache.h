@@ -20,7 +20,7 @@ struct source_frame {
 	const char *file; /* NULL if unknown */
 	unsigned int line;
 	unsigned int first_line; /* of a managed function, or 0 */
-	bool hides_inlined; /* the code may be that of a function inlined into this managed one */
+	bool hides_inlined;	 /* the code may be that of a function inlined into this one */
 };
 
 /* The debug information behind a cache. dwarf_index_publish() supplies it. */

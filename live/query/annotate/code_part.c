@@ -25,7 +25,6 @@ static const char *const source_faults[SOURCE_FAULT_COUNT] = {
 static const char *const no_line_reasons[LINE_STATUS_COUNT] = {
 	[LINE_NO_DWARF] = "no DWARF was found; build with -g, or install the debug package",
 	[LINE_NOT_IN_DWARF] = "the binary's DWARF leaves this function out",
-	[LINE_ZSTD] = "its DWARF is compressed with zstd, which this libdw cannot read",
 	[LINE_NO_SHARED_FILE] = "the file that dwz split off its DWARF is missing",
 	[LINE_KERNEL] = "only the core kernel has lines, and only from its vmlinux with DWARF",
 	[LINE_BAD_DWARF] = "its DWARF is damaged or too large",

@@ -106,3 +106,4 @@ def test_an_unfit_dwo_is_not_used(ktop, home, spoil):
     profile, warnings = sample(ktop, home, program)
     assert profile.samples(symbol="outer", srcline="woven.c:8") > 0
     assert profile.samples(symbol="leaf") == profile.samples(symbol="twig") == 0
+    assert "a .dwo file of woven is missing" in warnings

@@ -184,7 +184,7 @@ EXPLOSIVE = {
 }
 
 
-def test_names_that_explode_stay_as_they_are(ktop, visit, library, home):
+def test_names_that_explode_are_shortened_or_stay_as_they_are(ktop, visit, library, home):
     names = {**EXPLOSIVE, "word": "_RNvC3foo11CFGBuilder_"}
     if b"__tsan_init" in ktop.path.read_bytes():
         del names["pack-search"]  # ThreadSanitizer holds back the signal that ends it.
@@ -192,7 +192,8 @@ def test_names_that_explode_stay_as_they_are(ktop, visit, library, home):
         elf = Elf(library)
         elf.rename_symbols({b"alpha": name.encode()})
         elf.write(home / file)
-    shown = {**names, "word": "foo::CFGBuilder_"}
+    shown = {file: "f<...>" if name.startswith("_Z1fI") else name for file, name in names.items()}
+    shown["word"] = "foo::CFGBuilder_"
     visit([home / file for file in names], until=lambda profile: all(
         profile.samples(dso=file, symbol=name) for file, name in shown.items()))
 
