@@ -237,8 +237,8 @@ static const struct build_advice {
 /* In place of the cures that act on a running program. */
 static const char *const recorded_cures[DIAG_REASON_COUNT] = {
 	[DIAG_NAME_LATE] = "The machine was busy, or a file system was slow.",
-	[DIAG_FILE_GONE] = "No file in reach was the %f that was mapped. For a perf.data, bring "
-		"it along with `perf archive`, or give its root with --symfs.",
+	[DIAG_FILE_GONE] = ("No file in reach was the %f that was mapped. For a perf.data, bring "
+		"it along with `perf archive`, or give its root with --symfs."),
 	[DIAG_NO_MAPPING] = "The input does not tell what that process had mapped.",
 	[DIAG_NO_JIT_MAP] = RECORDED_JIT,
 	[DIAG_NOT_IN_JIT_MAP] = RECORDED_JIT,
