@@ -33,7 +33,7 @@ static const struct conflict {
 	{ "input", "cgroup", "a recording is not filtered by cgroup; use --sort cgroup" },
 	{ "input", "freq", "a recording has its own rate" },
 	{ "input", "count", "a recording has its own rate" },
-	{ "input", "off-cpu", "waits are only followed live" },
+	{ "input", "off-cpu", "waits are only followed live; for perf's, give -e offcpu-time" },
 	{ "input", "record", "only a live run is recorded; --format=pprof converts a recording" },
 	{ "input", "listen", "only a live run is served" },
 	{ "baseline", "trace", "a trace has no sums to compare" },
