@@ -22,6 +22,7 @@ ANY_LOAD = """
     e2e/recording/test_input_overlap.py e2e/recording/test_recorded_filters.py
     e2e/recording/test_recorder.py e2e/recording/test_recording_v1.py
     e2e/recording/test_input_foreign.py e2e/recording/test_retention.py
+    e2e/recording/test_perf_data_forms.py
     e2e/reports/test_omitted_rows.py e2e/reports/test_output*.py
     e2e/sampling/test_branches.py e2e/sampling/test_command.py
     e2e/screen/test_on_demand.py e2e/screen/test_terminal.py
