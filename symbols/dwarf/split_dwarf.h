@@ -32,10 +32,10 @@ void split_dwarf_add(struct split_dwarf *split, struct elf_file *file);
 /* In the rest, `split` may be NULL, and a DIE that has nothing to do with it is fine. */
 
 /* Replaces a skeleton with its full unit. False if that is missing. */
-bool split_dwarf_unit(struct split_dwarf *split, Dwarf_Die *unit);
+bool split_dwarf_unit(struct split_dwarf *split, Dwarf_Die *die);
 
 /* The skeleton of a full unit, or else the unit itself. */
-Dwarf_Die split_dwarf_skeleton(const struct split_dwarf *split, const Dwarf_Die *unit);
+Dwarf_Die split_dwarf_skeleton(const struct split_dwarf *split, const Dwarf_Die *die);
 
 /* As dwarf_ranges(), which lacks the skeleton's base address. */
 ptrdiff_t split_dwarf_ranges(const struct split_dwarf *split, Dwarf_Die *die, ptrdiff_t at,
