@@ -3,6 +3,8 @@
 #include "live/codec/parsed_profile.h"
 #include "live/store/weight_unit.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 struct span span_take_until(struct span *text, char separator)
 {
 	const char *found = memchr(text->at, separator, text->end - text->at);
@@ -16,6 +18,15 @@ static void trim_end(struct span *text)
 {
 	while (text->end > text->at && g_ascii_isspace(text->end[-1]))
 		text->end--;
+}
+
+/* Files that were joined have one in the middle. */
+static void skip_byte_order_mark(struct span *line)
+{
+	const size_t length = strlen(BYTE_ORDER_MARK);
+
+	if ((size_t)(line->end - line->at) >= length && !memcmp(line->at, BYTE_ORDER_MARK, length))
+		line->at += length;
 }
 
 /* A thread's name can begin with '#' too. */
@@ -36,6 +47,7 @@ bool folded_next_line(struct folded_lines *lines, struct span *line)
 		}
 		*line = span_take_until(&lines->piece, '\r');
 		lines->number++;
+		skip_byte_order_mark(line);
 		trim_end(line);
 	} while (line->at == line->end || is_comment(*line));
 	return true;

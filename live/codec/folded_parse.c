@@ -11,8 +11,6 @@
 #include "mmap_ring/events/event.h"
 #include "symbols/core/symbolize.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* How profilers spell outermost frames. It leaves out `main`, which is also a program's name. */
 #define CODE_PATTERN                                                            \
 	"_\\[[kjiw01]\\]$|::|`|\\(.+\\.\\w+(:\\d+)?\\)$|\\.(main|run|goexit)$|" \
@@ -101,7 +99,10 @@ struct folded_parser {
 	uint32_t fractions[2]; /* billionths that no sample has got yet: now, and before */
 };
 
-/* Decodes the \xNN escapes of ktop's own files. The result is valid until the next call. */
+/*
+ * Decodes the \xNN escapes that ktop writes, and so not the path bin\x64. The result is valid until
+ * the next call.
+ */
 static const char *take_field(struct folded_parser *parser, struct span *line)
 {
 	struct span field = span_take_until(line, ';');
@@ -114,6 +115,8 @@ static const char *take_field(struct folded_parser *parser, struct span *line)
 		if (field.end - at >= 4 && at[1] == 'x' && g_ascii_isxdigit(at[2]) &&
 		    g_ascii_isxdigit(at[3]))
 			byte = g_ascii_xdigit_value(at[2]) << 4 | g_ascii_xdigit_value(at[3]);
+		if (g_ascii_isprint(byte) && byte != ';')
+			byte = 0;
 		g_string_append_len(text, field.at, at - field.at);
 		g_string_append_c(text, byte ? (char)byte : *at);
 		field.at = at + (byte ? 4 : 1);
@@ -181,6 +184,15 @@ static bool may_begin_with_event(struct folded_parser *parser, struct span line,
 	       !g_regex_match(parser->tracepoint, take_field(parser, &line), 0, NULL);
 }
 
+/* A program can be named like an event, as r2 is. Then code follows, and no command. */
+static bool votes_for_event(struct folded_parser *parser, struct span line, enum field_kind kind)
+{
+	if (!may_begin_with_event(parser, line, kind))
+		return false;
+	span_take_until(&line, ';');
+	return !g_regex_match(parser->code, take_field(parser, &line), 0, NULL);
+}
+
 static void tally_add(struct tally *tally, size_t number)
 {
 	if (!tally->count++)
@@ -215,7 +227,7 @@ static void inspect_line(struct folded_parser *parser, struct span line, size_t 
 	parser->has_callers = true;
 	kind = first_kind(parser, line);
 	parser->code_lead += kind == FIELD_CODE ? 1 : -1;
-	parser->event_lead += may_begin_with_event(parser, line, kind) ? 1 : -1;
+	parser->event_lead += votes_for_event(parser, line, kind) ? 1 : -1;
 }
 
 static uint16_t event_of(struct folded_parser *parser, const char *name)
@@ -463,9 +475,6 @@ bool profile_from_folded(struct parsed_profile *profile, const char *text, size_
 	struct span all = { text, text + size }, line;
 	struct folded_lines lines;
 
-	if (size >= strlen(BYTE_ORDER_MARK) &&
-	    !memcmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		all.at += strlen(BYTE_ORDER_MARK);
 	for (size_t i = 0; i < G_N_ELEMENTS(objects); i++)
 		profile_add_object(profile, &objects[i]);
 	g_array_set_size(profile->intervals, 1);

@@ -50,6 +50,17 @@ def test_an_odd_line_changes_no_other(ktop, file, usual):
         assert clean <= rows(f"{odd}\n{usual}"), odd
 
 
+@pytest.mark.parametrize("text", ["r2;_start;main 3\nr2;_start;main;f 5\nr2;f 1\n",
+                                  "wall;std::rt::lang_start;f 5\n",
+                                  "app;f (bin\\x64\\a.py:3) 2\n"])
+def test_names_that_look_like_ktops_own_forms_stay(ktop, file, text):
+    assert ktop.report("--input", file(text), "--format=folded") == text
+
+
+def test_joined_files_may_each_have_a_byte_order_mark(ktop, file):
+    assert ktop.report("--input", file("\ufeffa;f 1\n" * 2), "--format=folded") == "a;f 2\n"
+
+
 def test_odd_lines_are_told_of(ktop, file):
     run = ktop.run("--input", file(PLAIN + "cut;of\nx;thread 1 2\n 3\n"), "--format=json")
     assert "line 4: skipped" in run.stderr and "line 5: two numbers" in run.stderr
