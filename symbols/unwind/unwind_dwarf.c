@@ -483,9 +483,6 @@ static bool check_caller(struct walk *walk, struct frame frame, struct rule *rul
 		if (rule->kind == RULE_OUTERMOST)
 			drop_fiber_exit(walk);
 	}
-	/* The byte before the trampoline is another function's. */
-	if (rule->kind == RULE_SIGRETURN)
-		walk->stack->frames[walk->here.depth].offset++;
 	return rule_is_absent(*rule) && !walk->chain_index &&
 	       skipped_caller_find_last(walk->space, walk->state, frame,
 					walk->here.registers[ARCH_SP], rule);
@@ -521,6 +518,8 @@ static inline enum unwind_end step(struct walk *walk, struct frame frame)
 		scanned = scan_code(walk, frame, &rule);
 	if (G_UNLIKELY(doubted))
 		scanned |= check_caller(walk, frame, &rule);
+	if (G_UNLIKELY(rule_is_trampoline(rule)) && walk->here.after_call)
+		walk->stack->frames[walk->here.depth].offset++;
 
 	if (rule.kind == RULE_OUTERMOST)
 		return UNWIND_COMPLETE;

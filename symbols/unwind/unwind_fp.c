@@ -78,7 +78,7 @@ static enum link link_from(struct frame frame, struct rule rule, bool is_first, 
 	if (rule.kind == RULE_GO_OTHER_STACK)
 		return LINK_STALE;
 	/* arm64's kernel records the interrupted link register, which may hold anything. */
-	if (rule.kind == RULE_SIGNAL || rule.kind == RULE_SIGRETURN)
+	if (rule_is_trampoline(rule))
 		return ARCH_HAS_LINK_REGISTER || is_last ? LINK_GARBAGE : LINK_SKIP;
 	untouched = rule.kind == RULE_NO_RECORD || (rule.kind == RULE_FROM_SP && !rule.fp_offset);
 	if (untouched && !is_last)
@@ -314,14 +314,12 @@ static enum unwind_end follow(struct chain_walk *walk)
 			break;
 		frame = stack->frames[stack->depth - 1];
 		rule = rule_of(walk, frame, after_call, NULL);
-		if (after_call && link == LINK_CALL && follows_no_call(frame)) {
-			/* The code that a fiber returns to is not its caller. */
-			if (rule.kind != RULE_SIGRETURN) {
-				stack->depth--;
-				return may_be_trampoline(frame) ? UNWIND_NO_FRAME_POINTER
-								: UNWIND_COMPLETE;
-			}
+		if (after_call && rule_is_trampoline(rule)) {
 			stack->frames[stack->depth - 1].offset++;
+		} else if (after_call && link == LINK_CALL && follows_no_call(frame)) {
+			/* The code that a fiber returns to is not its caller. */
+			stack->depth--;
+			return may_be_trampoline(frame) ? UNWIND_NO_FRAME_POINTER : UNWIND_COMPLETE;
 		}
 		link = link_from(frame, rule, false, walk->next == chain->count && !chain->cut);
 	}

@@ -60,6 +60,13 @@ static inline bool unwind_table_should_scan(struct rule rule, bool after_call)
 		(rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP));
 }
 
+/* A signal handler returns to its first byte. The byte before is not its own, and has another name.
+ */
+static inline bool rule_is_trampoline(struct rule rule)
+{
+	return rule.kind == RULE_SIGNAL || rule.kind == RULE_SIGRETURN;
+}
+
 /* Whether no call can have been made where `rule` holds, or nothing is known there. */
 static inline bool unwind_table_doubts_call(struct rule rule)
 {

@@ -47,6 +47,13 @@ def test_musl_keeps_its_callers(ktop, workloads, flags):
     assert not stacks.through("setjmp"), stacks
 
 
+@pytest.mark.parametrize("method", [DWARF, "--call-graph=fp"])
+def test_glibcs_signal_trampoline_has_its_name(ktop, workloads, method):
+    program = workloads.build("libc_calls", (*FRAME_POINTERS, "-static"))
+    stacks = ktop.stacks(*SAMPLING, method, "--", program).through("handler")
+    assert {stack.frames[stack.frames.index("handler") - 1] for stack in stacks} == {"__restore_rt"}
+
+
 @needs_whole_system
 def test_musl_waits_with_its_callers(ktop, workloads):
     stacks = ktop.stacks("--off-cpu", DWARF, "--", workloads.build("libc_calls", (), "musl-gcc"))
