@@ -17,6 +17,10 @@
 	"^(_start|_*(start_thread|thread_start|clone3?|libc_start_\\w+))$"
 #define TRACEPOINT_PATTERN "^(\\w+:\\w+|\\w+/[^/]+/\\w*)$"
 
+/* A vendor's event, as mem_load_retired.l3_miss, is known only to the machine that wrote it. */
+#define DOTTED_PATTERN "^\\w+\\.[a-zA-Z_][\\w.]*(:\\w+)?$"
+#define COMMAND_LENGTH_MAX 15
+
 /* Events come up early, and asking whether a name is one is slow. */
 #define EVENT_CANDIDATES_MAX 4096
 
@@ -32,7 +36,8 @@ enum field_kind {
 	FIELD_NAME = 1,
 	FIELD_CODE,
 	FIELD_EVENT,
-	FIELD_TRACEPOINT, /* or a frame that is spelled "module:function" */
+	FIELD_TRACEPOINT,   /* or a frame that is spelled "module:function" */
+	FIELD_VENDOR_EVENT, /* or a frame that is spelled "module.function" */
 };
 
 enum frame_object {
@@ -83,6 +88,7 @@ struct folded_parser {
 	GString *field;
 	GRegex *code;
 	GRegex *tracepoint;
+	GRegex *dotted;
 
 	/* From the first pass. A lead is the lines for, minus the lines against. */
 	struct tally bad;
@@ -92,7 +98,7 @@ struct folded_parser {
 	int64_t code_lead;
 	int64_t event_lead;
 	size_t plain_events;
-	size_t tracepoints;
+	size_t doubtful_events;
 	unsigned int decimals;
 	double sum;
 
@@ -149,6 +155,12 @@ static bool is_plain_event(const char *name)
 	return !strcmp(name, "off-cpu") || !strcmp(name, "wall") || event_parse(&event, name, NULL);
 }
 
+static bool is_like_vendor_event(const struct folded_parser *parser, const char *name)
+{
+	return strlen(name) > COMMAND_LENGTH_MAX && name[strcspn(name, "_.")] == '_' &&
+	       g_regex_match(parser->dotted, name, 0, NULL);
+}
+
 static enum field_kind first_kind(struct folded_parser *parser, struct span line)
 {
 	const char *text = take_field(parser, &line);
@@ -164,7 +176,10 @@ static enum field_kind first_kind(struct folded_parser *parser, struct span line
 		parser->plain_events++;
 	} else if (early && g_regex_match(parser->tracepoint, text, 0, NULL)) {
 		kind = FIELD_TRACEPOINT;
-		parser->tracepoints++;
+		parser->doubtful_events++;
+	} else if (early && is_like_vendor_event(parser, text)) {
+		kind = FIELD_VENDOR_EVENT;
+		parser->doubtful_events++;
 	} else {
 		kind = FIELD_NAME;
 	}
@@ -177,20 +192,26 @@ static enum field_kind first_kind(struct folded_parser *parser, struct span line
 static bool may_begin_with_event(struct folded_parser *parser, struct span line,
 				 enum field_kind kind)
 {
-	if ((kind != FIELD_EVENT && kind != FIELD_TRACEPOINT) || count_fields(line, 3) < 3)
+	if (kind == FIELD_NAME || kind == FIELD_CODE || count_fields(line, 3) < 3)
 		return false;
 	span_take_until(&line, ';');
-	return kind == FIELD_EVENT ||
+	return kind != FIELD_TRACEPOINT ||
 	       !g_regex_match(parser->tracepoint, take_field(parser, &line), 0, NULL);
 }
 
 /* A program can be named like an event, as r2 is. Then code follows, and no command. */
 static bool votes_for_event(struct folded_parser *parser, struct span line, enum field_kind kind)
 {
+	const char *next;
+
 	if (!may_begin_with_event(parser, line, kind))
 		return false;
 	span_take_until(&line, ';');
-	return !g_regex_match(parser->code, take_field(parser, &line), 0, NULL);
+	next = take_field(parser, &line);
+	if (kind == FIELD_VENDOR_EVENT &&
+	    (strlen(next) > COMMAND_LENGTH_MAX || g_regex_match(parser->dotted, next, 0, NULL)))
+		return false;
+	return !g_regex_match(parser->code, next, 0, NULL);
 }
 
 static void tally_add(struct tally *tally, size_t number)
@@ -449,8 +470,8 @@ static bool count_votes(struct folded_parser *parser, GError **error)
 		remark(profile, &parser->two_counts,
 		       "two numbers, but the file is not differential, so the first is part of a name");
 	}
-	/* A lone "module:function" is more likely an outermost frame than a tracepoint. */
-	if (!parser->plain_events && parser->tracepoints < 2)
+	/* A lone "module:function" is more likely an outermost frame than an event. */
+	if (!parser->plain_events && parser->doubtful_events < 2)
 		parser->event_lead = -1;
 	while (parser->decimals &&
 	       parser->sum * (double)power_of_ten(parser->decimals) > WEIGHT_SUM_MAX)
@@ -467,11 +488,13 @@ bool profile_from_folded(struct parsed_profile *profile, const char *text, size_
 	g_autoptr(GString) field = g_string_new(NULL);
 	g_autoptr(GRegex) code = g_regex_new(CODE_PATTERN, G_REGEX_RAW, 0, NULL);
 	g_autoptr(GRegex) tracepoint = g_regex_new(TRACEPOINT_PATTERN, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) dotted = g_regex_new(DOTTED_PATTERN, G_REGEX_RAW, 0, NULL);
 	/* Samples are rounded up, so that any weight at all has one. */
-	struct folded_parser parser = { profile,    frames,
-					events,	    kinds,
-					field,	    code,
-					tracepoint, .fractions = { BILLION - 1, BILLION - 1 } };
+	struct folded_parser parser = {
+		profile,    frames, events,
+		kinds,	    field,  code,
+		tracepoint, dotted, .fractions = { BILLION - 1, BILLION - 1 }
+	};
 	struct span all = { text, text + size }, line;
 	struct folded_lines lines;
 

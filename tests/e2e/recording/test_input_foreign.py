@@ -57,6 +57,16 @@ def test_names_that_look_like_ktops_own_forms_stay(ktop, file, text):
     assert ktop.report("--input", file(text), "--format=folded") == text
 
 
+@pytest.mark.parametrize("text, events", [
+    ("cycles;a;f 3\nmem_load_retired.l3_miss;a;f 1\nmem_load_retired.l3_miss;a;g 1\n",
+     ["cycles", "mem_load_retired.l3_miss"]),
+    ("inst_retired.any:u;python3.11;f 3\nls_dispatch.ld_dispatch;python3.11;f 1\n",
+     ["inst_retired.any:u", "ls_dispatch.ld_dispatch"]),
+    ("worker_pool.run_job;json.dumps;f 3\nworker_pool.wait_job;time.sleep;f 1\n", ["samples"])])
+def test_vendors_events_are_kept_apart_on_any_machine(ktop, file, text, events):
+    assert [report["event"] for report in ktop.profile("--input", file(text)).reports] == events
+
+
 def test_joined_files_may_each_have_a_byte_order_mark(ktop, file):
     assert ktop.report("--input", file("\ufeffa;f 1\n" * 2), "--format=folded") == "a;f 2\n"
 
