@@ -25,6 +25,7 @@ ANY_LOAD = """
     e2e/recording/test_input_foreign.py e2e/recording/test_retention.py
     e2e/recording/test_perf_data_forms.py
     e2e/reports/test_omitted_rows.py e2e/reports/test_output*.py
+    e2e/reports/test_page_profile.py
     e2e/sampling/test_branches.py e2e/sampling/test_command.py
     e2e/screen/test_on_demand.py e2e/screen/test_terminal.py
     e2e/servers/test_listen_users.py

@@ -327,7 +327,9 @@ void report_printer_print_end(struct report_printer *printer, GString *out)
 {
 	g_autofree char *filter = filter_describe(
 		&(struct query){ .filter = printer->options->settings->rows.filter }, NULL);
-	struct stack_report report = { printer->options, printer->info, .filter = filter };
+	struct diagnostics *gaps = warnings_sum_up(printer->warnings);
+	struct stack_report report = { printer->options, printer->info, .filter = filter,
+				       .gaps = gaps };
 
 	if (printer->names && printer->baseline->stacks) {
 		report.comparison = begin_comparison(printer);
@@ -338,6 +340,7 @@ void report_printer_print_end(struct report_printer *printer, GString *out)
 			printer->format->whole_run->print(out, printer->run_sum, &report);
 	if (report.comparison)
 		end_comparison(printer, report.comparison, "frames", NULL);
+	diagnostics_free(gaps);
 }
 
 bool report_printer_has_warnings(const struct report_printer *printer)

@@ -23,6 +23,7 @@ struct told {
 struct warnings {
 	const struct event_info *info;
 	struct diagnostics *round;
+	struct diagnostics *finished; /* the other rounds, for a report on the whole run; or NULL */
 	bool had_round;
 	struct totals past; /* of finished rounds; only the span and idle waits */
 	struct told *told;  /* by reason, in a GRcBox */
@@ -34,6 +35,8 @@ struct warnings *warnings_new(const struct event_info *info, const struct warnin
 
 	warnings->info = info;
 	warnings->round = diagnostics_new();
+	if (format_can(info->run->settings->output.format, FORMAT_WHOLE_RUN))
+		warnings->finished = diagnostics_new();
 	warnings->told = shared_with ? g_rc_box_acquire(shared_with->told)
 				     : g_rc_box_alloc0(DIAG_REASON_COUNT * sizeof(struct told));
 	return warnings;
@@ -53,6 +56,7 @@ void warnings_free(struct warnings *warnings)
 {
 	g_rc_box_release_full(warnings->told, clear_told);
 	diagnostics_free(warnings->round);
+	g_clear_pointer(&warnings->finished, diagnostics_free);
 	g_free(warnings);
 }
 
@@ -61,6 +65,8 @@ static void start_round(struct warnings *warnings)
 	warnings->past.span += warnings->round->totals.span;
 	warnings->past.idle += warnings->round->totals.idle;
 	warnings->past.idle_unrecorded += warnings->round->totals.idle_unrecorded;
+	if (warnings->finished)
+		diagnostics_merge(warnings->finished, warnings->round, warnings->info);
 	diagnostics_free(warnings->round);
 	warnings->round = diagnostics_new();
 	warnings->had_round = true;
@@ -72,6 +78,16 @@ void warnings_add(struct warnings *warnings, struct history *history, const stru
 	if (warnings_is_ready(warnings))
 		start_round(warnings);
 	diagnostics_add(warnings->round, history, query, warnings->info);
+}
+
+struct diagnostics *warnings_sum_up(const struct warnings *warnings)
+{
+	struct diagnostics *sum = diagnostics_new();
+
+	if (warnings->finished)
+		diagnostics_merge(sum, warnings->finished, warnings->info);
+	diagnostics_merge(sum, warnings->round, warnings->info);
+	return sum;
 }
 
 bool warnings_is_ready(const struct warnings *warnings)

@@ -16,6 +16,9 @@ void warnings_free(struct warnings *warnings);
 
 void warnings_add(struct warnings *warnings, struct history *history, const struct query *query);
 
+/* The problems of all rounds, for a report on the whole run. For diagnostics_free(). */
+struct diagnostics *warnings_sum_up(const struct warnings *warnings);
+
 /* Whether the round has enough samples. The last round of a run may have fewer. */
 bool warnings_is_ready(const struct warnings *warnings);
 

@@ -48,8 +48,11 @@ static void *stacks_begin(const struct format *format, const struct event_info *
 {
 	struct stack_sum *sum = g_new(struct stack_sum, 1);
 
-	*sum = (struct stack_sum){ format, *query,
-				   call_tree_new(info->status->stacks ? CALLS_MARK_ENDS : 0) };
+	*sum = (struct stack_sum){
+		format, *query,
+		call_tree_new((info->status->stacks ? CALLS_MARK_ENDS : 0) |
+			      (format->shows_time && !info->run->untimed ? CALLS_STEPS : 0))
+	};
 	if (format->names_threads &&
 	    (query->sort.process_by_default || !sort_order_has(&query->sort, SORT_PROCESS)))
 		sum->query.sort = (struct sort_order){ { SORT_COMM }, .count = 1 };

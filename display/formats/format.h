@@ -7,6 +7,7 @@
 #include "display/text/comparison.h"
 #include "display/text/omitted_rows.h"
 #include "display/text/why_answer.h"
+#include "live/query/diagnostics.h"
 #include "live/query/row_trees.h"
 
 /* One interval, with only the rows that are to be printed. */
@@ -23,6 +24,15 @@ struct report {
 	const struct slow_calls *slow_calls; /* with --latency; else NULL */
 };
 
+/* What a served page has besides the stacks of its range. */
+struct served_range {
+	bool live;     /* it follows the present */
+	int64_t since; /* these two are in microseconds since 1970 */
+	int64_t until;
+	const struct time_steps *timeline; /* of all that can be chosen */
+	const char *const *notes; /* more sentences on what is missing, up to a NULL; or NULL */
+};
+
 /* All stacks of a whole run, or of the screen's window. */
 struct stack_report {
 	const struct report_options *options;
@@ -32,6 +42,11 @@ struct stack_report {
 	const char *search;	       /* what the screen looked for, or NULL */
 	struct comparison *comparison; /* or NULL */
 	struct call_tree *before;      /* the baseline's stacks, with a comparison */
+
+	/* Only html uses these. Each may be NULL. */
+	const struct diagnostics *gaps;
+	const char *state; /* from page_state_fragment() */
+	const struct served_range *served;
 };
 
 /* The one report of --why. */
@@ -87,6 +102,7 @@ struct format {
 	bool shows_callers;
 	bool shows_process_totals;
 	bool shows_losses;  /* and the rows that are left out */
+	bool shows_time;    /* its stacks need their steps */
 	bool names_threads; /* its stacks start with the thread's name, as other tools expect */
 	bool nests;	    /* with --hierarchy it takes all rows, and applies the limits itself */
 };
@@ -143,7 +159,7 @@ void findings_print_text(GString *out, const struct findings_report *report);
 void findings_print_json(GString *out, const struct findings_report *report);
 
 /* The content security policy of an html report. To be freed. */
-char *html_policy(void);
+char *html_policy(bool served);
 
 /* One interval's annotation, without the code ranges that have no samples. Display thread. */
 void annotation_print_text(GString *out, const struct event_info *info,

@@ -69,8 +69,9 @@ void text_print_baseline(GString *out, const struct comparison *comparison)
 
 	escape_text(g_string_append(out, comparison->diff.is_delta ? "delta "
 					 : info->run->sides	   ? "against the first counts of "
-								   : "against "),
-		    comparison->path);
+					 : comparison->path	   ? "against "
+								   : "against the time up to "),
+		    comparison->path ?: figures_time(figure, totals->wall_time));
 	escape_text(g_string_append(out, "  "), info->name);
 	if (figures_count_caveat(info, totals))
 		g_string_append_printf(out, " %s", figures_rate(figure, info, totals));

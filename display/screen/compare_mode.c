@@ -66,16 +66,22 @@ void compare_mode_toggle(struct ui_state *ui, int unused G_GNUC_UNUSED)
 	}
 }
 
-static void set_comparison(struct ui_state *ui, const struct totals *now,
-			   const struct totals *before)
+static struct comparison *compare(const struct ui_state *ui, const struct totals *now,
+				  const struct totals *before)
 {
-	struct compare_mode *mode = &ui->baseline;
+	const struct compare_mode *mode = &ui->baseline;
 
-	comparison_free(mode->comparison);
-	mode->comparison = comparison_new(
+	return comparison_new(
 		&(struct comparison_side){ ui->info, *now, mode->names[SIDE_NOW] },
 		&(struct comparison_side){ info_before(ui), *before, mode->names[SIDE_BEFORE] },
 		recording_of(ui) ? recording_of(ui)->path : NULL);
+}
+
+static void set_comparison(struct ui_state *ui, const struct totals *now,
+			   const struct totals *before)
+{
+	comparison_free(ui->baseline.comparison);
+	ui->baseline.comparison = compare(ui, now, before);
 }
 
 /* ui->query, for the baseline's range and under the baseline's names. */
@@ -212,6 +218,26 @@ struct call_tree *compare_mode_join_tree(struct ui_state *ui, struct history *hi
 	joined = diff_trees(&mode->comparison->diff, now, mode->tree, inverted);
 	mode->warning = comparison_describe_few_matches(mode->comparison, "frames", NULL);
 	return joined;
+}
+
+struct comparison *compare_mode_for_page(const struct ui_state *ui, struct history *history,
+					 struct call_tree **before)
+{
+	const bool stacks = ui->info->status->stacks;
+	struct query query = query_before(ui);
+
+	if (stacks != info_before(ui)->status->stacks ||
+	    stacks != window_has_stacks(ui, &ui->query))
+		return NULL;
+	if (stacks && !recording_of(ui))
+		query = window_with_stacks(ui, query);
+	*before = call_tree_new(stacks ? CALLS_MARK_ENDS : 0);
+	call_tree_add(*before, history_before(ui, history), &query);
+	call_tree_name_jit(*before);
+	if (recording_of(ui) || (*before)->totals.span)
+		return compare(ui, &ui->totals, &(*before)->totals);
+	g_clear_pointer(before, call_tree_free);
+	return NULL;
 }
 
 /* The rows borrow their names. */

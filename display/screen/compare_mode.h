@@ -25,6 +25,13 @@ struct call_tree *compare_mode_join_tree(struct ui_state *ui, struct history *hi
 					 const struct call_tree *now, bool inverted);
 
 /*
+ * In compare mode, a new comparison and the baseline's stacks, for a saved page. NULL if the
+ * history has lost those, or if only some of the samples have callers.
+ */
+struct comparison *compare_mode_for_page(const struct ui_state *ui, struct history *history,
+					 struct call_tree **before);
+
+/*
  * Sets the change of each task, which it matches by what identify() gives, or in a
  * recording else by name. False outside compare
  * mode, or if the history no longer has the baseline.

@@ -447,8 +447,7 @@ static void note_input(const struct ui_state *ui, GPtrArray *lines, int width)
 	if (skipped)
 		wrap_text(lines, width, damage);
 	if (ui->info->status->input_filter) {
-		g_autofree char *filter = g_strconcat("Only what passed a filter was recorded: ",
-						      ui->info->status->input_filter, NULL);
+		g_autofree char *filter = advice_recorded_filter(ui->info->status->input_filter);
 
 		wrap_text(lines, width, filter);
 	}

@@ -26,6 +26,7 @@ struct saving {
 	struct history *history;
 	const struct query *query;
 	const char *search; /* NULL rather than empty */
+	const struct saved_view *view;
 	GString *text;
 };
 
@@ -88,19 +89,31 @@ static int64_t print_whole_run(const struct saving *saving)
 	g_autofree char *filter = filter_describe(saving->query, NULL);
 	g_autofree char *shortened = NULL;
 	struct query query = *saving->query;
+	struct diagnostics *gaps = diagnostics_new();
+	const struct stack_report report = {
+		.options = &saving->options,
+		.info = saving->info,
+		.filter = filter,
+		.search = saving->search,
+		.comparison = saving->view->comparison,
+		.before = saving->view->before,
+		.gaps = gaps,
+		.state = saving->view->fragment,
+	};
 	int64_t end;
 	void *sum;
 
 	query.by_application = false;
+	query.children = true;
+	if (saving->format->shows_losses)
+		diagnostics_add(gaps, saving->history, &query, saving->info);
 	sum = ops->begin(saving->format, saving->info, &query);
 	end = ops->add(sum, saving->history, query.from, query.to);
-	shortened = shortened_describe(
-		ops->print(saving->text, sum,
-			   &(struct stack_report){ &saving->options, saving->info, .filter = filter,
-						   .search = saving->search }));
+	shortened = shortened_describe(ops->print(saving->text, sum, &report));
 	if (shortened)
 		g_message("in a saved file, %s", shortened);
 	ops->free(sum);
+	diagnostics_free(gaps);
 	return end;
 }
 
@@ -160,8 +173,8 @@ static bool holds_window(const struct history *history, const struct query *quer
 }
 
 char *save_to_file(enum output_format format, const struct event_info *info,
-		   struct history *history, const struct query *query, const char *search,
-		   GError **error)
+		   struct history *history, const struct query *query,
+		   const struct saved_view *view, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct saving saving = {
@@ -171,13 +184,14 @@ char *save_to_file(enum output_format format, const struct event_info *info,
 		.options = info->run->options,
 		.history = history,
 		.query = query,
-		.search = search && *search ? search : NULL,
+		.search = view->search && *view->search ? view->search : NULL,
+		.view = view,
 		.text = text,
 	};
 	g_autofree char *stem = NULL;
 	int64_t end;
 
-	if (info->run->sides == SIDES_DELTA) {
+	if (info->run->sides == SIDES_DELTA && !view->comparison) {
 		format_error(error, "a saved window would lack what fell; run again with -o FILE");
 		return NULL;
 	}

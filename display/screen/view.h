@@ -9,6 +9,7 @@
 #include "display/screen/widgets/list_cursor.h"
 #include "live/query/query.h"
 
+struct page_state;
 struct ui_state;
 
 /* The lines that a view may draw on. */
@@ -68,6 +69,9 @@ struct view_ops {
 
 	/* Lends the names of what is selected. False if nothing is. */
 	bool (*selected)(const struct ui_state *ui, struct row *row);
+
+	/* Has a saved page open on what the view shows. It starts at the selected function. */
+	void (*set_page)(const struct ui_state *ui, struct page_state *page);
 
 	/* For a view of one function: opens it on the row, whose names are only lent. */
 	void (*show_row)(struct ui_state *ui, const struct row *row);

@@ -112,6 +112,13 @@ static struct diff_scale scale_of(enum measure measure, const struct comparison_
 	return scale;
 }
 
+double comparison_sample_weight(const struct comparison_side *side)
+{
+	const struct diff_scale scale = scale_of(MEASURE_COUNT, side);
+
+	return scale.per_sample / scale.factor;
+}
+
 struct comparison *comparison_new(const struct comparison_side *now,
 				  const struct comparison_side *before, const char *path)
 {

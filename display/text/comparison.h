@@ -37,6 +37,9 @@ bool comparison_is_possible(const struct event_info *now, const struct event_inf
 bool comparison_lacks_objects(const struct event_info *now, const struct event_info *before,
 			      const struct query *query);
 
+/* The weight that one sample stands for; 0 if every event was counted, so there is no noise. */
+double comparison_sample_weight(const struct comparison_side *side);
+
 /* The sides are copied. Their tables must outlive the comparison. */
 struct comparison *comparison_new(const struct comparison_side *now,
 				  const struct comparison_side *before, const char *path);

@@ -398,6 +398,11 @@ bool advice_names_package(const struct diagnostic *problem)
 	return strstr(cure_of(problem), "%P");
 }
 
+char *advice_recorded_filter(const char *filter)
+{
+	return g_strconcat("Only what passed a filter was recorded: ", filter, NULL);
+}
+
 char *advice_cure(const struct diagnostic *problem, const struct event_info *info,
 		  const struct file_package *package)
 {

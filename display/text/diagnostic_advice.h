@@ -25,6 +25,9 @@ char *advice_finding(const struct diagnostic *problem, const struct event_info *
 /* Whether the cure is better with the package that has the problem's file. */
 bool advice_names_package(const struct diagnostic *problem);
 
+/* Of an input that was written with that filter. The caller frees it. */
+char *advice_recorded_filter(const char *filter);
+
 /* Whole sentences. `package` may be NULL. The caller frees them. */
 char *advice_cure(const struct diagnostic *problem, const struct event_info *info,
 		  const struct file_package *package);

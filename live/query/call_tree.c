@@ -1,5 +1,6 @@
 #include "live/query/call_tree.h"
 
+#include "live/query/time_steps.h"
 #include "symbols/core/symbolize.h"
 
 /* About 25 MB, and twice that while it is pruned. It stays just below a power of two. */
@@ -118,6 +119,7 @@ struct call_tree *call_tree_new(unsigned int flags)
 	tree->limit = NODES_MAX;
 	tree->pruning_parts = FIRST_PRUNING_PARTS;
 	tree->rare = g_ref_string_new_intern(NAME_RARE);
+	tree->steps = flags & CALLS_STEPS ? time_steps_new() : NULL;
 	make_tables(tree, NODES_MIN);
 	return tree;
 }
@@ -127,6 +129,7 @@ void call_tree_free(struct call_tree *tree)
 	if (!tree)
 		return;
 	free_tables(tree);
+	time_steps_free(tree->steps);
 	g_ref_string_release(tree->rare);
 	g_free(tree);
 }
@@ -250,6 +253,10 @@ void call_tree_copy(struct call_tree *tree, const struct call_tree *source,
 						    node->inlined);
 		}
 		call_tree_add_self(tree, copies[i], how->side, call_tree_self(source, i, SIDE_NOW));
+	}
+	if (source->steps && !tree->steps && how->side == SIDE_NOW) {
+		tree->steps = time_steps_copy(source->steps);
+		time_steps_move_nodes(tree->steps, copies);
 	}
 }
 
@@ -527,6 +534,7 @@ static uint32_t move_shortened(const struct rebuild *rebuild, uint32_t node, uin
 static void rebuild_tree(struct call_tree *tree, enum loss loss, bool *losers)
 {
 	g_autofree uint32_t *moved = g_new0(uint32_t, tree->count);
+	g_autofree uint32_t *ends = tree->steps ? g_new0(uint32_t, tree->count) : NULL;
 	g_autofree uint32_t *same = g_new0(uint32_t, tree->locations->len);
 	g_autofree uint32_t *changed = g_new0(uint32_t, tree->locations->len);
 	struct rebuild rebuild = { tree, *tree, loss, { same, changed } };
@@ -550,8 +558,12 @@ static void rebuild_tree(struct call_tree *tree, enum loss loss, bool *losers)
 		}
 		for (size_t side = 0; side < SIDE_COUNT; side++)
 			call_tree_add_self(tree, end, side, call_tree_self(old, i, side));
+		if (ends)
+			ends[i] = end;
 	}
 	free_tables(&rebuild.old);
+	if (ends)
+		time_steps_move_nodes(tree->steps, ends);
 }
 
 /* By node, whether it has something to lose. For g_free(). */

@@ -45,6 +45,8 @@ enum call_tree_flag {
 	CALLS_INVERTED = 1 << 4,
 	/* The sides are what rose and what fell, so a node is as wide as both together. */
 	CALLS_DELTA = 1 << 5,
+	/* call_tree_add() also divides the weights by time, in `steps`. */
+	CALLS_STEPS = 1 << 6,
 };
 
 /* Those of --sort, and `state` and `wait`. */
@@ -99,7 +101,8 @@ struct call_tree {
 
 	struct call_node *nodes;
 	uint32_t count;
-	GPtrArray *locations; /* by their `index` */
+	GPtrArray *locations;	  /* by their `index` */
+	struct time_steps *steps; /* of SIDE_NOW; or NULL */
 
 	/* The rest is private. */
 	uint32_t capacity;
@@ -171,7 +174,10 @@ struct call_copy {
 	void *context;
 };
 
-/* Adds all of `source`, which has no labels. It does not prune, and `totals` stay as they are. */
+/*
+ * Adds all of `source`, which has no labels. It does not prune, and `totals` stay as they are. A
+ * tree without steps gets those that come to its SIDE_NOW.
+ */
 void call_tree_copy(struct call_tree *tree, const struct call_tree *source,
 		    const struct call_copy *how);
 

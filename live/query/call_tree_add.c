@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "live/query/time_steps.h"
 #include "symbols/core/build_id.h"
 #include "symbols/core/srcline_cache.h"
 #include "symbols/core/symbolize.h"
@@ -222,6 +223,10 @@ static void add_stack(struct call_tree *tree, struct scan *scan, uint32_t top,
 		*index_map_at(&scan->memo, key | unseen[count]) = copy;
 	}
 	call_tree_add_self(tree, copy, SIDE_NOW, &CALL_WEIGHTS_OF(entry));
+	if (scan->steps)
+		time_steps_add_self(scan->steps,
+				    &(struct step_self){ entry->weight, entry->cpu_time, copy },
+				    tree->self_rows);
 }
 
 /* Makes room, and returns where the memo keeps the node that the entry's stack goes below. */
@@ -280,7 +285,10 @@ static void add_under_command(struct scan *scan, const struct entry *entry)
 void call_tree_add(struct call_tree *tree, struct history *history, const struct query *query)
 {
 	struct stack_scan stacks = {
-		.scan = { .query = query, .totals = &tree->totals, .visit = add_under_command },
+		.scan = { .query = query,
+			  .totals = &tree->totals,
+			  .visit = add_under_command,
+			  .steps = tree->steps },
 		.tree = tree,
 		.by_thread = sort_order_command_key(&query->sort) == SORT_COMM,
 	};

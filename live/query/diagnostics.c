@@ -10,6 +10,8 @@
 /* Short tasks are reported once they may hide one sample in this many. */
 #define SHORT_TASK_PARTS 10
 
+#define MERGED_MAX 1000
+
 enum subject {
 	SUBJECT_NONE,
 	SUBJECT_FILE,
@@ -399,6 +401,19 @@ static int compare_diagnostics(const void *left, const void *right)
 	return (a->share < b->share) - (a->share > b->share);
 }
 
+static void set_shares(struct diagnostics *diagnostics, const struct event_info *info)
+{
+	for (size_t i = 0; i < diagnostics->list->len; i++) {
+		struct diagnostic *diagnostic = diagnostics->list->pdata[i];
+
+		diagnostic->share =
+			(double)diagnostic->weight / (double)MAX(diagnostics->totals.weight, 1);
+		diagnostic->of_time = info->has_waits && diagnostic->weight;
+	}
+	set_all_missed(diagnostics, info);
+	g_ptr_array_sort(diagnostics->list, compare_diagnostics);
+}
+
 void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
 		     const struct query *query, const struct event_info *info)
 {
@@ -413,13 +428,43 @@ void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
 	};
 
 	scan_run(&search.scan, history);
-	for (size_t i = 0; i < diagnostics->list->len; i++) {
-		struct diagnostic *diagnostic = diagnostics->list->pdata[i];
+	set_shares(diagnostics, info);
+}
 
-		diagnostic->share =
-			(double)diagnostic->weight / (double)MAX(diagnostics->totals.weight, 1);
-		diagnostic->of_time = info->has_waits && diagnostic->weight;
+/* Only what shares are worked out from. */
+static void merge_totals(struct totals *sum, const struct totals *part)
+{
+	sum->span += part->span;
+	sum->samples += part->samples;
+	sum->weight += part->weight;
+	sum->lost += part->lost;
+	sum->dropped += part->dropped;
+	sum->throttled += part->throttled;
+	sum->unwatched += part->unwatched;
+	sum->thinned += part->thinned;
+	sum->lost_tracking += part->lost_tracking;
+	sum->exits += part->exits;
+}
+
+void diagnostics_merge(struct diagnostics *sum, const struct diagnostics *part,
+		       const struct event_info *info)
+{
+	merge_totals(&sum->totals, &part->totals);
+	for (size_t i = 0; i < part->list->len; i++) {
+		const struct diagnostic *added = part->list->pdata[i];
+		struct diagnostic key = *added, *diagnostic;
+
+		/* These follow from the totals. */
+		if (added->reason >= DIAG_LOST)
+			continue;
+		key.samples = key.weight = 0;
+		diagnostic = find_diagnostic(sum, &key);
+		diagnostic->samples += added->samples;
+		diagnostic->weight += added->weight;
 	}
-	set_all_missed(diagnostics, info);
-	g_ptr_array_sort(diagnostics->list, compare_diagnostics);
+	set_shares(sum, info);
+	while (sum->list->len > MERGED_MAX) {
+		g_hash_table_remove(sum->known, sum->list->pdata[sum->list->len - 1]);
+		g_ptr_array_remove_index(sum->list, sum->list->len - 1);
+	}
 }

@@ -128,3 +128,7 @@ void diagnostics_free(struct diagnostics *diagnostics);
 /* Adds the query's range. Callers are looked at only if the query has children. */
 void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
 		     const struct query *query, const struct event_info *info);
+
+/* Adds those of another range. Only the largest stay, so a run of any length can be summed up. */
+void diagnostics_merge(struct diagnostics *sum, const struct diagnostics *part,
+		       const struct event_info *info);

@@ -9,9 +9,6 @@
 
 #define KERNEL_COMM_MAX 15 /* TASK_COMM_LEN, less the NUL */
 
-/* A table has hundreds of rows, and at two standard deviations one in twenty would be false. */
-#define NOISE_SIGMAS 3
-
 /* Interned names. `dso` is NULL where the object is not to matter. */
 struct function {
 	const char *dso;

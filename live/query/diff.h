@@ -9,6 +9,9 @@
 
 #include "live/query/call_tree.h"
 
+/* A table has hundreds of rows, and at two standard deviations one in twenty would be false. */
+#define NOISE_SIGMAS 3
+
 /* Turns one side's sums into the figure that is compared, such as percent of a core. */
 struct diff_scale {
 	bool by_cpu_time; /* else by weight */

@@ -3,11 +3,18 @@
 #include "live/events/wait_reason.h"
 #include "live/query/application_frame.h"
 #include "live/query/container_name.h"
+#include "live/query/time_steps.h"
 #include "symbols/core/name_qualifier.h"
 #include "symbols/core/symbolize.h"
 #include "symbols/unwind/unwind.h"
 
 #define KERNEL_COMM_MAX 15 /* TASK_COMM_LEN, less the NUL */
+
+/* What one slice has of one epoch. */
+struct slice_part {
+	const struct slice *slice;
+	const struct epoch_samples *samples;
+};
 
 static bool is_symbol_listed(char **list, const char *symbol)
 {
@@ -331,45 +338,67 @@ static void add_counted(struct totals *totals, const struct sample_totals *count
 		totals->stacks[end] += counted->stacks[end];
 }
 
-static void scan_epoch(struct scan *scan, struct history *history, const GPtrArray *by_epoch)
+static uint64_t ticks_of(const struct scan *scan, uint64_t weight, uint64_t ticks)
+{
+	if (scan->parts.has_waits)
+		return weight / NSEC_PER_USEC;
+	return scan->parts.unsampled ? weight : ticks;
+}
+
+static void scan_part(struct scan *scan, const struct slice_part *part, GPtrArray *copies)
+{
+	const struct sample_totals before = scan->counted, *after = &scan->counted;
+	struct time_step *step;
+
+	if (scan->steps)
+		time_steps_open(scan->steps, part->slice);
+	scan_epoch_samples(scan, part->samples, cut_entries(scan, part->samples, copies));
+	if (!scan->steps)
+		return;
+	step = scan->steps->open;
+	step->samples += after->samples - before.samples;
+	step->weight += after->weight - before.weight;
+	step->cpu_time += after->cpu_time - before.cpu_time;
+	step->ticks = ticks_of(scan, step->weight, step->ticks + after->ticks - before.ticks);
+}
+
+static const struct epoch *epoch_of(const GArray *parts)
+{
+	return g_array_index(parts, struct slice_part, 0).samples->epoch;
+}
+
+static void scan_epoch(struct scan *scan, struct history *history, const GArray *by_epoch)
 {
 	g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func(g_free);
 	bool whole;
 
-	scan->symbols =
-		history_symbols(history, ((const struct epoch_samples *)by_epoch->pdata[0])->epoch);
+	scan->symbols = history_symbols(history, epoch_of(by_epoch));
 	scan->counted = (struct sample_totals){};
 	whole = by_epoch->len == scan->symbols->by_epoch;
 	epoch_symbols_refresh(scan->symbols);
 	if (!scan->enter || scan->enter(scan, whole)) {
 		for (size_t i = 0; i < by_epoch->len; i++)
-			scan_epoch_samples(scan, by_epoch->pdata[i],
-					   cut_entries(scan, by_epoch->pdata[i], copies));
+			scan_part(scan, &g_array_index(by_epoch, struct slice_part, i), copies);
 		if (scan->leave)
 			scan->leave(scan, whole);
 	}
 	add_counted(scan->totals, &scan->counted);
-	if (scan->parts.has_waits)
-		scan->totals->ticks = scan->totals->weight / NSEC_PER_USEC;
-	else if (scan->parts.unsampled)
-		scan->totals->ticks = scan->totals->weight;
+	scan->totals->ticks = ticks_of(scan, scan->totals->weight, scan->totals->ticks);
 	index_map_reset(&scan->memo);
 }
 
 /* A slice that was sealed late can have entries of a later epoch than the next slice has. */
-static void file_by_epoch(GPtrArray *epochs, struct epoch_samples *samples)
+static void file_by_epoch(GPtrArray *epochs, struct slice_part part)
 {
 	size_t i = epochs->len;
 
-	while (i &&
-	       ((struct epoch_samples *)((GPtrArray *)epochs->pdata[i - 1])->pdata[0])->epoch !=
-		       samples->epoch)
+	while (i && epoch_of(epochs->pdata[i - 1]) != part.samples->epoch)
 		i--;
 	if (!i) {
-		g_ptr_array_add(epochs, g_ptr_array_new());
+		g_ptr_array_add(epochs, g_array_new(false, false, sizeof(part)));
 		i = epochs->len;
 	}
-	g_ptr_array_add(epochs->pdata[i - 1], samples);
+	g_array_append_val(epochs->pdata[i - 1], part);
 }
 
 const struct slice *scan_last_slice(const struct history *history, const struct query *query)
@@ -383,8 +412,7 @@ const struct slice *scan_last_slice(const struct history *history, const struct 
 
 void scan_run(struct scan *scan, struct history *history)
 {
-	g_autoptr(GPtrArray) epochs =
-		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GPtrArray) epochs = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 
 	if (query_needs_lines(scan->query))
 		history_need_lines(history);
@@ -403,11 +431,14 @@ void scan_run(struct scan *scan, struct history *history)
 		if (slice->end > scan->query->to)
 			break;
 		add_to_totals(scan->totals, slice, &counts);
+		if (scan->steps)
+			time_steps_add_slice(scan->steps, slice, &counts);
 		if (!counts.samples && !counts.task_cpu_time && !scan->parts.has_waits &&
 		    !scan->under_way)
 			continue;
 		for (size_t i = 0; i < slice->by_epoch->len; i++)
-			file_by_epoch(epochs, slice_epoch_samples(slice, i));
+			file_by_epoch(epochs,
+				      (struct slice_part){ slice, slice_epoch_samples(slice, i) });
 	}
 	history->cache.hiding = scan->query->filter.ignore_callees || scan->query->drop_inlined;
 	history->cache.hides_inlined = scan->query->drop_inlined;

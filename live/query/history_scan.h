@@ -9,6 +9,8 @@
 #include "live/history/history.h"
 #include "live/query/query.h"
 
+struct time_steps;
+
 struct sample_totals {
 	uint64_t samples;
 	uint64_t weight;
@@ -33,6 +35,8 @@ struct scan {
 	 */
 	bool (*enter)(struct scan *scan, bool whole);
 	void (*leave)(struct scan *scan, bool whole);
+
+	struct time_steps *steps; /* get the totals too, and are open at each entry; or NULL */
 
 	const struct event_decoders *decoders;
 	const char *host;

@@ -47,7 +47,7 @@ void flame_page_free(struct flame_page *page)
 
 static void answer(const struct flame_page *page, struct request *request)
 {
-	g_autofree char *policy = html_policy();
+	g_autofree char *policy = html_policy(false);
 
 	http_reply(request, &(struct reply){ "text/html; charset=utf-8", policy, page->html });
 }

@@ -1,4 +1,5 @@
 /* The call tree view: all stacks of the window as an outline that opens and closes. */
+#include "display/formats/page_state.h"
 #include "display/screen/compare_mode.h"
 #include "display/screen/views/window_tree.h"
 #include "display/screen/widgets/shorten_name.h"
@@ -407,6 +408,12 @@ static bool tree_view_selected(const struct ui_state *ui, struct row *row)
 	return true;
 }
 
+static void tree_view_set_page(const struct ui_state *ui, struct page_state *page)
+{
+	page->view = "flame";
+	page->inverted = state_of(ui)->inverted;
+}
+
 static void tree_view_toggle(struct ui_state *ui)
 {
 	tree_view_act(ui, TREE_VIEW_TOGGLE);
@@ -444,4 +451,5 @@ const struct view_ops tree_view = {
 	.back = ui_back,
 	.point = tree_view_point,
 	.selected = tree_view_selected,
+	.set_page = tree_view_set_page,
 };

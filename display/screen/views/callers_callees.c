@@ -1,5 +1,6 @@
 /* The view of the callers and callees of one row, each with its share. Display thread. */
 
+#include "display/formats/page_state.h"
 #include "display/screen/ui_state.h"
 #include "display/screen/widgets/shorten_name.h"
 #include "live/query/row_trees.h"
@@ -388,6 +389,14 @@ static void calls_open(struct ui_state *ui)
 		calls_show(ui, &next);
 }
 
+static void calls_set_page(const struct ui_state *ui, struct page_state *page)
+{
+	page->function = state_of(ui)->subject.values[SORT_SYMBOL];
+	page->object = state_of(ui)->subject.values[SORT_DSO];
+	if (page->function)
+		page->view = "callers";
+}
+
 static void calls_back(struct ui_state *ui)
 {
 	drop_trees(state_of(ui));
@@ -408,4 +417,5 @@ const struct view_ops calls_view = {
 	.back = calls_back,
 	.point = calls_point,
 	.selected = calls_selected,
+	.set_page = calls_set_page,
 };

@@ -4,6 +4,7 @@
  */
 #include <math.h>
 
+#include "display/formats/page_state.h"
 #include "display/screen/views/window_tree.h"
 #include "display/screen/widgets/shorten_name.h"
 
@@ -335,6 +336,15 @@ static bool flame_selected(const struct ui_state *ui, struct row *row)
 	return flame->boxes->len;
 }
 
+static void flame_set_page(const struct ui_state *ui, struct page_state *page)
+{
+	const struct flame *flame = state_of(ui);
+
+	page->view = "flame";
+	page->tree = flame->tree.calls;
+	page->zoomed = window_tree_find(&flame->tree, flame->zoomed);
+}
+
 static void flame_back(struct ui_state *ui)
 {
 	struct flame *flame = state_of(ui);
@@ -375,4 +385,5 @@ const struct view_ops flame_view = {
 	.back = flame_back,
 	.point = flame_point,
 	.selected = flame_selected,
+	.set_page = flame_set_page,
 };

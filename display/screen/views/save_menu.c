@@ -1,6 +1,7 @@
 /* The menu that saves the window and its filter to a file. */
+#include "display/formats/page_state.h"
+#include "display/screen/compare_mode.h"
 #include "display/screen/save_to_file.h"
-#include "display/screen/ui_state.h"
 
 /* The format on that line of the menu, counted from 0; or OUTPUT_FORMAT_COUNT. */
 static enum output_format format_at(int line)
@@ -31,25 +32,49 @@ static struct save_menu *state_of(const struct ui_state *ui)
 	return ui_view_state(ui, &save_view);
 }
 
+static char *page_fragment(const struct ui_state *ui, const char *search)
+{
+	struct page_state page = { .view = "functions", .search = search };
+	struct row row;
+
+	if (ui_selected(ui, &row)) {
+		page.function = row.values[SORT_SYMBOL];
+		page.object = row.values[SORT_DSO];
+	}
+	if (ui->view->set_page)
+		ui->view->set_page(ui, &page);
+	return page_state_fragment(&page);
+}
+
 static void save_update(struct ui_state *ui, struct history *history)
 {
 	g_autoptr(GError) error = NULL;
 	enum output_format format = format_at(state_of(ui)->cursor.index);
 	struct event_info info = *ui->info;
 	struct run_info run = *info.run;
+	struct saved_view view = { .search = ui->view == ui->tab ? ui->search->str : NULL };
+	const bool compares = format == FORMAT_HTML && ui->baseline.marked;
+	g_autofree char *fragment = NULL;
 	g_autofree char *path = NULL;
 
 	if (!state_of(ui)->must_save)
 		return;
 	run.options = ui->options;
 	info.run = &run;
+	view.fragment = fragment = page_fragment(ui, view.search);
+	if (compares)
+		view.comparison = compare_mode_for_page(ui, history, &view.before);
 	path = save_to_file(format, format_can(format, FORMAT_ALL_EVENTS) ? ui->info : &info,
-			    history, &ui->query, ui->view == ui->tab ? ui->search->str : NULL,
-			    &error);
+			    history, &ui->query, &view, &error);
 	if (path)
-		ui_notify(ui, "Saved %s", path);
+		ui_notify(ui, "Saved %s%s", path,
+			  compares && !view.comparison
+				  ? ", but stacks are missing for the comparison"
+				  : "");
 	else
 		ui_notify(ui, "Not saved: %s", error->message);
+	comparison_free(view.comparison);
+	call_tree_free(view.before);
 	ui_close_overlay(ui);
 }
 

@@ -175,11 +175,10 @@ def test_the_page_has_each_frames_earlier_figure(ktop, pair):
     page = ktop.report(*pair, "--format=html")
     profile = json.loads(re.search(r'application/json">(.*?)</script>', page, re.S)[1])
     baseline = profile["baseline"]
-    before = {profile["frames"][frame][0]: total * baseline["before"]
-              for frame, total in zip(profile["nodes"][1::3], baseline["totals"], strict=True)}
-    assert [before[name] for name in ("all", "split", "sixty", "thirty")] == pytest.approx(
-        [65, 65, 10, 25])
-    assert "ten" not in before
+    before = {profile["frames"][frame][0]: amount * baseline["before"]
+              for frame, amount in zip(profile["nodes"][1::3], baseline["self"], strict=True)
+              if amount}
+    assert before == pytest.approx({"sixty": 10, "thirty": 25, "ten": 30})
 
 
 def test_the_page_needs_stacks_on_both_sides(ktop, record):

@@ -29,11 +29,9 @@ def figures(ktop, now, before, *args):
 def page_changes(page):
     profile = json.loads(re.search(r'application/json">(.*?)</script>', page, re.S)[1])
     baseline, nodes = profile["baseline"], profile["nodes"]
-    totals = baseline["timed"] and profile.get("cpuTimes") or nodes[2::3]
-    for node in range(len(totals) - 1, 0, -1):
-        totals[node - nodes[3 * node]] += totals[node]
+    selves = baseline["timed"] and profile.get("cpuTimes") or nodes[2::3]
     return [now * baseline["now"] - before * baseline["before"]
-            for now, before in zip(totals, baseline["totals"], strict=True)]
+            for now, before in zip(selves, baseline["self"], strict=True)]
 
 
 def sample_everywhere(program, path, rng):

@@ -70,7 +70,7 @@ def test_reports_metrics_and_a_replay_agree_on_the_names(ktop, start):
     assert replay.samples(**hot) == live.samples(**hot) > live.samples(symbol="Cart.total") / 2
     assert set(LAMBDAS) < replay.values("symbol")
     assert ktop.stacks("--input", "night").ending_in("<module>", "main", "Cart.total")
-    assert '["Cart.total","[python]","script"]' in ktop.report("--input", "night", "--format=html")
+    assert '["Cart.total","[python]","python"]' in ktop.report("--input", "night", "--format=html")
 
 
 def test_the_screen_opens_the_source_at_the_hot_line(terminal, start):

@@ -58,7 +58,7 @@ def test_reports_a_replay_and_the_source_agree(ktop, terminal, cart):
     replay = ktop.profile("--input", "night", *keys, "--no-children")
     assert replay.samples(**hot_row) == live.samples(**hot_row)
     assert ktop.stacks("--input", "night").ending_in(cart.main, cart.total)
-    assert f'["{cart.total}","{cart.dso}","script"]' in \
+    assert f'["{cart.total}","{cart.dso}","{cart.dso[1:-1]}"]' in \
         ktop.report("--input", "night", "--format=html")
     ktop.run("--input", "night", "-o", "out.pb.gz")
     assert any(name == cart.total and file.endswith(cart.source.name) and line == hot

@@ -38,7 +38,8 @@ static char *save(struct playback *playback, enum output_format format, const st
 	run.settings = &playback->settings;
 	run.options = report_options_of(run.settings);
 	run.host = "../a host";
-	return save_to_file(format, &info, playback->history, query, search, error);
+	return save_to_file(format, &info, playback->history, query,
+			    &(struct saved_view){ .search = search }, error);
 }
 
 /* Removes the file. */
