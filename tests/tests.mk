@@ -56,6 +56,7 @@ style: | $(AFTER_DEPS)
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8 .
 	shellcheck $(SHELL_SCRIPTS)
+	scripts/check-script display/formats/page/*.js
 
 tidy: $(TIDY_STAMPS) build/tidy/$(WALKERS).ok
 
