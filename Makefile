@@ -41,13 +41,17 @@ fortify = $(if $(SANITIZE)$(findstring -fsanitize,$(CFLAGS))$(findstring _FORTIF
 hardening_cflags = -fPIE -fstack-protector-strong -fstack-clash-protection $(strip $(fortify))
 hardening_ldflags = -pie -Wl,-z,relro,-z,now
 
+# See config/base/interned_strings.c.
+wrapping_ldflags = -Wl,--wrap=g_ref_string_new_intern,--wrap=g_ref_string_release
+
 # A table's row leaves its last fields zero on purpose. Older clangs lack stack-clash probes on arm64.
 CLANG_CFLAGS := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)), \
 	-Wno-missing-field-initializers -Wno-unused-command-line-argument)
 
 # The user's flags come last, so they win.
 compile = $(CC) $(ktop_cflags) $(CLANG_CFLAGS) $(hardening_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -c -o $@ $<
-link = $(CC) -pthread $(hardening_ldflags) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(library_ldlibs) $(LDLIBS)
+link = $(CC) -pthread $(hardening_ldflags) $(wrapping_ldflags) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ \
+	$(library_ldlibs) $(LDLIBS)
 
 for_this_arch = $(filter-out %.bpf.c $(OTHER_ARCH:%=\%_%.c),$1)
 SOURCES := $(call for_this_arch,$(sort $(shell find $(FOLDERS) -name '*.c')))

@@ -32,7 +32,7 @@ library_ldlibs = -L$(BUILD) -lmicrohttpd -lpfm \
 	$(if $(filter x86_64,$(ARCH)),-z pack-relative-relocs)
 
 # glibc warns of each function that may load a library. With these objects, none does.
-link = $(CC) -pthread $(hardening_ldflags) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) \
+link = $(CC) -pthread $(hardening_ldflags) $(wrapping_ldflags) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) \
 	$(BUILD)/libktop.a $(library_ldlibs) $(LDLIBS) 2> $@.log || { cat $@.log >&2; false; }
 
 $(BUILD)/ktop: $(STATIC_OBJECTS) $(BUILD)/terminfo.o $(OWN_ARCHIVES)
