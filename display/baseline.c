@@ -109,8 +109,9 @@ static struct query query_of(const struct event_info *info, const struct interva
 			       .children = info->run->sides == SIDES_DELTA };
 }
 
-static void begin_sums(struct baseline *baseline, bool of_stacks)
+static void begin_sums(struct baseline *baseline, const struct settings *shown)
 {
+	const bool of_stacks = format_can(shown->output.format, FORMAT_WHOLE_RUN);
 	const struct event_info *infos = session_events(baseline->session);
 
 	baseline->sums = g_new0(struct sums, infos->run->event_count);
@@ -118,10 +119,10 @@ static void begin_sums(struct baseline *baseline, bool of_stacks)
 		struct query query = query_of(&infos[i], &(struct interval){});
 
 		query.drop_inlined = baseline->drop_inlined;
-		if (of_stacks)
+		if (of_stacks || shown->listen.any.sa_family)
 			baseline->sums[i].stacks =
 				call_tree_new(infos->status->stacks ? CALLS_MARK_ENDS : 0);
-		else
+		if (!of_stacks)
 			baseline->sums[i].rows = long_report_new(&query, TREE_NONE);
 		query = diff_names_query(&query);
 		baseline->sums[i].names = long_report_new(&query, TREE_NONE);
@@ -141,7 +142,7 @@ static void add_to_sums(struct baseline *baseline, const struct interval *interv
 		long_report_add(sums->names, history, query.from, query.to, last);
 		if (sums->stacks)
 			call_tree_add(sums->stacks, history, &query);
-		else
+		if (sums->rows)
 			long_report_add(sums->rows, history, query.from, query.to, last);
 		if (sums->stacks && last)
 			call_tree_name_jit(sums->stacks);
@@ -201,7 +202,7 @@ static bool read_all(struct baseline *baseline, const struct run_info *shown, GE
 	baseline->drop_inlined =
 		!run->untimed && !shown->untimed && has_inlined(run) != has_inlined(shown);
 	if (shown->settings->output.batch)
-		begin_sums(baseline, format_can(shown->settings->output.format, FORMAT_WHOLE_RUN));
+		begin_sums(baseline, shown->settings);
 	if (!play(baseline))
 		return errno_error(error, EINTR, "--baseline: interrupted");
 	if (baseline->sums)

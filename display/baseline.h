@@ -21,7 +21,7 @@ struct baseline_event {
 	struct history *history; /* for the screen; the rest is for reports */
 	const struct table *names;
 	const struct table *table; /* for a report on each interval */
-	struct call_tree *stacks;  /* for one on the whole run */
+	struct call_tree *stacks;  /* for one on the whole run, and for --listen */
 };
 
 struct baseline;

@@ -4,6 +4,7 @@
 
 #include "display/batch/batch.h"
 #include "display/screen/screen.h"
+#include "display/serve_input.h"
 #include "display/text/stdout_flush.h"
 #include "live/probe/probes.h"
 #include "live/source/cgroup_target.h"
@@ -27,5 +28,7 @@ int display_run(const struct settings *settings, GError **error)
 {
 	if (settings->probes.dry_run)
 		return print_probes(settings, error);
+	if (settings->input && settings->listen.any.sa_family)
+		return serve_input_run(settings, error);
 	return settings->output.batch ? batch_run(settings, error) : screen_run(settings, error);
 }

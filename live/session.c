@@ -15,6 +15,7 @@ struct session {
 	uint64_t newest;		 /* where the newest slice ends */
 	uint64_t reported;		 /* where the last finished report ends */
 	uint64_t kept_after;		 /* see session_keep() */
+	bool keeps_all;			 /* see session_keep_all() */
 	GDestroyNotify free_settings;	 /* NULL if they are the caller's */
 };
 
@@ -240,7 +241,10 @@ bool session_next_interval(const struct session *session, struct interval *inter
 void session_interval_done(struct session *session, const struct interval *interval)
 {
 	session->reported = interval->to;
-	history_forget(session->history, MIN(interval->to, session->kept_after));
+	if (session->keeps_all)
+		session->history->spare_until = MIN(interval->to, session->kept_after);
+	else
+		history_forget(session->history, MIN(interval->to, session->kept_after));
 	if (session->source->ops->can_wait)
 		mailbox_wake(&session->source->outbox);
 }
@@ -258,6 +262,13 @@ bool session_next_slice(const struct session *session, uint64_t time, struct int
 void session_keep(struct session *session, uint64_t time)
 {
 	session->kept_after = time;
+	if (session->keeps_all)
+		session->history->spare_until = MIN(session->reported, time);
+}
+
+void session_keep_all(struct session *session)
+{
+	session->keeps_all = true;
 }
 
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to)

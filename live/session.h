@@ -67,6 +67,9 @@ bool session_next_slice(const struct session *session, uint64_t time, struct int
 /* Makes session_interval_done() keep the slices that end after `time`. */
 void session_keep(struct session *session, uint64_t time);
 
+/* Makes it keep the earlier ones too, for as long as --history has room. */
+void session_keep_all(struct session *session);
+
 /* Whether the range still lacks names or task statistics. session_fd() tells when to ask again. */
 bool session_names_pending(struct session *session, uint64_t from, uint64_t to);
 

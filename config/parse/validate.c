@@ -35,7 +35,6 @@ static const struct conflict {
 	{ "input", "count", "a recording has its own rate" },
 	{ "input", "off-cpu", "waits are only followed live; for perf's, give -e offcpu-time" },
 	{ "input", "record", "only a live run is recorded; --format=pprof converts a recording" },
-	{ "input", "listen", "only a live run is served" },
 	{ "baseline", "trace", "a trace has no sums to compare" },
 	{ "baseline", "count-filter",
 	  "a row that has vanished has no samples; use --percent-limit" },
@@ -175,10 +174,29 @@ static bool check_append(const struct settings_builder *builder, GError **error)
 	return true;
 }
 
+/* A recording that is served has neither reports nor a screen. */
+static bool resolve_served_input(struct settings_builder *builder, GError **error)
+{
+	static const char *const names[] = { "tui",    "batch", "format",    "output",
+					     "append", "trace", "processes", "sym-annotate" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		const struct option_info *option = option_find(names[i]);
+
+		if (builder_has_flag(builder, names[i]) && builder_is_chosen(builder, names[i]))
+			return option_error(error, "--input with --listen only serves; drop %s",
+					    builder_option_state(builder, option)->place);
+		builder_reset(builder, option);
+	}
+	return true;
+}
+
 static bool resolve_output(struct settings_builder *builder, GError **error)
 {
 	struct output_settings *output = &builder->settings.output;
 
+	if (builder->settings.input && builder->settings.listen.any.sa_family)
+		return resolve_served_input(builder, error);
 	if (output->path && !builder_has_flag(builder, "format"))
 		resolve_format_by_ending(builder);
 	if (output->append && !check_append(builder, error))

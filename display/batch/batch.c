@@ -390,6 +390,7 @@ static int run_session(struct batch *batch, GError **error)
 	if (baseline_open_own(batch->session, batch->signals, &batch->baseline, &batch->failure) &&
 	    baseline_match(batch->baseline, info, &batch->failure) &&
 	    output_begin(batch->output, &batch->failure)) {
+		exporters_set_baseline(batch->exporters, batch->baseline);
 		open_printers(batch, info);
 		(batch->settings->output.why ? report_why : report_all)(batch);
 		tell_ending(batch);

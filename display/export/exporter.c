@@ -96,10 +96,19 @@ struct session *exporters_start_session(const struct settings *settings,
 	return session;
 }
 
+void exporters_set_baseline(struct exporters *exporters, const struct baseline *baseline)
+{
+	for (struct exporter *at = exporters->all; at < exporters->all + exporters->count; at++)
+		if (baseline && at->ops->set_baseline)
+			at->ops->set_baseline(at->state, baseline_get_events(baseline));
+}
+
 static void hand_over(struct exporters *exporters, int64_t names_wait)
 {
 	struct interval slice;
 
+	if (session_run(exporters->session)->settings->input)
+		return;
 	while (session_next_slice(exporters->session, exporters->taken, &slice)) {
 		/* Only live runs are exported, so the wait can count from the slice's end. */
 		struct name_wait wait = { slice.to, (int64_t)(slice.to / NSEC_PER_MSEC) };

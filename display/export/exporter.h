@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "live/session.h"
+#include "display/baseline.h"
 
 #define EXPORTER_NEVER (INT64_MAX / 2)
 
@@ -25,7 +25,10 @@ struct exporter_ops {
 	void *(*open)(const struct settings *settings, GError **error);
 	void (*begin)(void *state, struct session *session);
 
-	/* Exports the one slice that covers this range. */
+	/* After begin(), with the baseline of the first event. It outlives the exporter. */
+	void (*set_baseline)(void *state, const struct baseline_event *baseline);
+
+	/* Exports the one slice that covers this range. Only a live run has any to export. */
 	void (*take)(void *state, uint64_t from, uint64_t to);
 
 	/* How much history before the latest take() it needs, as far as --history allows. */
@@ -60,6 +63,9 @@ struct exporters;
 /* Use it in place of session_start(). If an exporter fails to open, no session starts. */
 struct session *exporters_start_session(const struct settings *settings,
 					struct exporters **exporters, GError **error);
+
+/* Call it after baseline_match(). Takes NULL. */
+void exporters_set_baseline(struct exporters *exporters, const struct baseline *baseline);
 
 /*
  * Stops the session and exports the remaining slices. Call it before session_destroy(). Returns

@@ -258,6 +258,7 @@ static void poll_once(struct screen *screen)
 static void mark_baseline(struct screen *screen)
 {
 	screen->ui->baseline_events = baseline_get_events(screen->baseline);
+	exporters_set_baseline(screen->exporters, screen->baseline);
 	compare_mode_toggle(screen->ui, 0);
 	if (baseline_is_cut(screen->baseline))
 		ui_notify(screen->ui, "Only the end of the baseline fits in --history.");

@@ -814,6 +814,11 @@ int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history
 	return end;
 }
 
+void pprof_builder_name_jit(struct pprof_builder *builder)
+{
+	call_tree_name_jit(builder->tree);
+}
+
 void pprof_builder_name_filter(struct pprof_builder *builder, char *words)
 {
 	builder->filter = words;

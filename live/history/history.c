@@ -177,20 +177,28 @@ void history_finish(struct history *history)
 		join_step(history, history->slices.tail);
 }
 
-static void shorten(struct history *history, bool new_epoch)
+static bool oldest_ends_by(const struct history *history, uint64_t time)
 {
-	while (history->slices.length > 1 && is_too_large(history))
+	return history->slices.length > 1 &&
+	       ((const struct slice *)history->slices.head->data)->end <= time;
+}
+
+/* It drops only slices that end by `limit`. */
+static void shorten(struct history *history, bool new_epoch, uint64_t limit)
+{
+	while (oldest_ends_by(history, limit) && is_too_large(history))
 		drop_oldest(history);
 	/* A history in steps is of stored profiles, which bring their names and pin no symbols. */
 	if (history->resolution)
 		return;
-	while (new_epoch && history->slices.length > 1 &&
+	while (new_epoch && oldest_ends_by(history, limit) &&
 	       history->bytes + pinned_bytes(history) > history->settings->time.history_size) {
 		unsigned int epochs = g_hash_table_size(history->epochs);
 
 		if (epochs <= 2)
 			break;
-		while (g_hash_table_size(history->epochs) == epochs && history->slices.length > 1)
+		while (g_hash_table_size(history->epochs) == epochs &&
+		       oldest_ends_by(history, limit))
 			drop_oldest(history);
 	}
 }
@@ -220,6 +228,7 @@ static void sweep_locations(struct history *history)
 void history_add(struct history *history, struct slice *slice)
 {
 	unsigned int epochs = g_hash_table_size(history->epochs);
+	bool new_epoch;
 
 	g_queue_push_tail(&history->slices, slice);
 	account_slice(history, slice);
@@ -227,10 +236,13 @@ void history_add(struct history *history, struct slice *slice)
 		slice_sort_log(slice);
 	if (history->resolution)
 		coarsen(history);
-	if (!history->settings->output.batch || (slice->log && !history->settings->input))
-		shorten(history, g_hash_table_size(history->epochs) > epochs);
-	else if (!history->settings->input)
+	new_epoch = g_hash_table_size(history->epochs) > epochs;
+	if (!history->settings->output.batch || (slice->log && !history->settings->input)) {
+		shorten(history, new_epoch, UINT64_MAX);
+	} else if (!history->settings->input) {
+		shorten(history, new_epoch, history->spare_until);
 		drop_oldest_samples(history);
+	}
 	if (symbol_cache_sweep_is_due(&history->cache))
 		sweep_locations(history);
 }
@@ -247,13 +259,12 @@ void history_add_task_stats(struct history *history, struct task_stats_batch *ba
 	slice->task_stats = batch;
 	history->bytes += task_stats_batch_bytes(batch);
 	if (!history->settings->output.batch)
-		shorten(history, false);
+		shorten(history, false, UINT64_MAX);
 }
 
 void history_forget(struct history *history, uint64_t time)
 {
-	while (history->slices.length > 1 &&
-	       ((struct slice *)history->slices.head->data)->end <= time)
+	while (oldest_ends_by(history, time))
 		drop_oldest(history);
 }
 

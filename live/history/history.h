@@ -26,7 +26,8 @@ struct history {
 	unsigned int taskstats_problems; /* why no slice has task stats */
 	bool shortened;			 /* a slice has been dropped */
 	const char *host;		 /* of tasks that have none of their own */
-	size_t qualifiers_limit;	 /* past it, only the epochs' functions are kept */
+	uint64_t spare_until;	 /* in batch, the slices that end by then go once it is full */
+	size_t qualifiers_limit; /* past it, only the epochs' functions are kept */
 
 	/*
 	 * If this is not 0, a full history sums its slices in steps of this many nanoseconds,

@@ -1,9 +1,10 @@
 /*
  * One open --input, of any type. Its first bytes identify the type, and are kept because a pipe
- * cannot be read twice. Main thread.
+ * cannot be read twice. One thread at a time.
  */
 #pragma once
 
+#include "config/settings.h"
 #include "mmap_ring/perf_data/perf_data.h"
 
 struct input_file {
@@ -17,6 +18,12 @@ struct input_file {
 	struct parsed_profile
 		*before; /* in place of a file: a profile whose earlier side is wanted */
 };
+
+/* Whether it is read for a client of --listen, and so must leave signals and the terminal alone. */
+static inline bool input_is_in_background(const struct settings *settings)
+{
+	return settings->output.no_reports;
+}
 
 bool input_open(struct input_file *input, const char *path, GError **error);
 

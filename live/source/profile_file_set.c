@@ -17,11 +17,13 @@
 
 static void skip(struct file_set *files, const char *path, const char *reason)
 {
-	if (files->skipped < WARNINGS_MAX)
-		g_message("skipping %s: %s", path, reason);
-	else if (files->skipped == WARNINGS_MAX)
+	const bool warns = !input_is_in_background(files->settings);
+
+	if (warns && files->skipped == WARNINGS_MAX)
 		g_message("skipping more files; -v names them");
-	if (files->skipped++ >= WARNINGS_MAX)
+	if (files->skipped++ < WARNINGS_MAX && warns)
+		g_message("skipping %s: %s", path, reason);
+	else
 		g_info("skipping %s: %s", path, reason);
 }
 
@@ -430,8 +432,8 @@ bool file_set_refuse_range(const char *name, uint64_t from, uint64_t to, GError 
 	g_autofree char *first = date_time_format(from, zone);
 	g_autofree char *last = date_time_format(to, zone);
 
-	return format_error(error, "nothing was recorded in that range; %s covers %s to %s", name,
-			    first, last);
+	return errno_error(error, ENOENT, "nothing was recorded in that range; %s covers %s to %s",
+			   name, first, last);
 }
 
 bool file_set_refuse(struct file_set *files, GError **error)
@@ -441,7 +443,7 @@ bool file_set_refuse(struct file_set *files, GError **error)
 	struct parsed_profile *last;
 
 	if (files->earliest == UINT64_MAX || !(settings->time.since || settings->time.until))
-		return format_error(error, "%s has no readable file of --record", name);
+		return errno_error(error, ENOENT, "%s has no readable file of --record", name);
 	if (files->skipped_sum)
 		return format_error(error, "nothing lies wholly in that range; widen it, or read a "
 					   "folder of --record, which has seconds");

@@ -48,7 +48,10 @@ struct parsed_profile *file_set_read(struct file_set *files, struct profile_file
 /* Whether the interval overlaps --since and --until. A sum may stick out by at most a second. */
 bool file_set_wants(const struct file_set *files, const struct profile_interval *interval);
 
-/* Sets an error that says why all files are excluded, and what they cover. Returns false. */
+/*
+ * Sets an error that says why all files are excluded, and what they cover. It is G_FILE_ERROR_NOENT
+ * if nothing was recorded in the range. Returns false.
+ */
 bool file_set_refuse(struct file_set *files, GError **error);
 
 /* The same error, for any input that covers the time from `from` to `to`. */

@@ -225,8 +225,9 @@ static void tell_filter(struct merge *merge, const char *filter, const struct pr
 	if (!filter || g_hash_table_size(merge->filters) == FILTERS_MAX ||
 	    !g_hash_table_add(merge->filters, g_strdup(filter)))
 		return;
-	g_message("%s%s only the samples that passed a filter, so shares are of those: %s",
-		  file->path, file->in_folder ? " and its like have" : " has", filter);
+	if (!input_is_in_background(merge->source->base.settings))
+		g_message("%s%s only the samples that passed a filter, so shares are of those: %s",
+			  file->path, file->in_folder ? " and its like have" : " has", filter);
 	all = before ? g_strconcat(before, ";  ", filter, NULL) : g_strdup(filter);
 	merge->source->filters = g_intern_string(all);
 }
@@ -388,7 +389,8 @@ static enum session_state profiles_run(struct source *base)
 		.filters = filters,
 		.left_out = left_out,
 		.reached = source->base.schedule.start,
-		.progress_at = settings->output.batch && isatty(STDERR_FILENO)
+		.progress_at = settings->output.batch && !input_is_in_background(settings) &&
+					       isatty(STDERR_FILENO)
 				       ? clock_now() + PROGRESS_AFTER
 				       : UINT64_MAX,
 	};

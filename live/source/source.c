@@ -12,6 +12,8 @@
 /* How far a source that can wait runs ahead of the display. */
 #define BYTES_AHEAD_MAX (2 << 20)
 
+#define BACKGROUND_NICENESS 10
+
 /* The first that accepts the input gets it. The last gets whatever is left. */
 static const struct source_ops *const kinds[] = {
 	&live_source_ops,
@@ -97,7 +99,14 @@ static struct source *open_input(const struct settings *settings, GError **error
 
 struct source *source_open(const struct settings *settings, GError **error)
 {
-	return settings->input ? open_input(settings, error) : open_kind(settings, NULL, error);
+	struct input_file first;
+
+	if (!settings->input)
+		return open_kind(settings, NULL, error);
+	if (!input_is_in_background(settings))
+		return open_input(settings, error);
+	return input_open(&first, settings->input, error) ? open_kind(settings, &first, error)
+							  : NULL;
 }
 
 struct source *source_open_before(const struct settings *settings, const struct source *now,
@@ -114,6 +123,9 @@ static void *run_thread(void *argument)
 	struct source *source = argument;
 
 	pthread_setname_np(pthread_self(), "ktop-collector");
+	/* On Linux this is of one thread. A large folder should yield to the server's own work. */
+	if (source->settings->input && input_is_in_background(source->settings))
+		(void)!nice(BACKGROUND_NICENESS);
 	source->state = source->ops->run(source);
 	mailbox_wake(&source->outbox);
 	return NULL;

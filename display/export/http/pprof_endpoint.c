@@ -56,6 +56,17 @@ struct pprof_endpoint *pprof_endpoint_new(struct session *session)
 	return endpoint;
 }
 
+struct pprof_builder *pprof_endpoint_new_builder(const struct event_info *info)
+{
+	const struct query query = { .filter = info->run->settings->rows.filter,
+				     .sort = info->run->options.sort };
+	struct pprof_builder *builder = pprof_builder_new(info, PPROF_SUMMED, &query);
+
+	pprof_builder_fit_servers(builder);
+	pprof_builder_name_filter(builder, filter_describe(&query, NULL));
+	return builder;
+}
+
 static void drop(struct pprof_request *pending)
 {
 	pprof_builder_free(pending->builder);
@@ -128,7 +139,6 @@ static uint64_t choose_start(struct pprof_endpoint *endpoint, const struct pprof
 void pprof_endpoint_start(struct pprof_endpoint *endpoint, struct request *request, uint64_t taken)
 {
 	const struct event_info *info = session_events(endpoint->session);
-	const struct row_settings *rows = &info->run->settings->rows;
 	struct pprof_request *pending = find(endpoint, NULL);
 	guint64 seconds;
 
@@ -144,12 +154,7 @@ void pprof_endpoint_start(struct pprof_endpoint *endpoint, struct request *reque
 		return;
 	}
 	pending->request = request;
-	pending->builder = pprof_builder_new(
-		info, PPROF_SUMMED,
-		&(struct query){ .filter = rows->filter, .sort = info->run->options.sort });
-	pprof_builder_fit_servers(pending->builder);
-	pprof_builder_name_filter(pending->builder,
-				  filter_describe(&(struct query){ .filter = rows->filter }, NULL));
+	pending->builder = pprof_endpoint_new_builder(info);
 	pending->client = http_client(request);
 	pending->length = seconds * NSEC_PER_SEC;
 	pending->from = pending->reached = choose_start(endpoint, pending, taken);

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "config/base/clock.h"
@@ -20,8 +21,10 @@
 
 #define CONNECTIONS_MAX 64
 #define CONNECTIONS_OF_REMOTE_MAX 16
+#define CONNECTIONS_RESERVED 16 /* see http_is_crowded() */
 #define REQUEST_BYTES_MAX ((size_t)16 << 10)
-#define REPLY_BYTES_MAX ((size_t)64 << 20) /* summed over all replies being sent */
+#define REPLY_BYTES_MAX ((size_t)64 << 20)    /* summed over all replies being sent */
+#define SMALL_REPLY_BYTES ((size_t)256 << 10) /* is always sent; /metrics is smaller */
 
 /* In milliseconds. */
 #define REQUEST_TIME 5000
@@ -29,6 +32,11 @@
 #define IDLE_TIME 10000
 #define CLOSING_TIME 300
 #define RESTING_TIME 100
+
+/* While others need its place, a client has this long to ask, and to read on. */
+#define CROWDED_REQUEST_TIME 100
+#define CROWDED_STALL_TIME 1000
+#define CROWDED_CHECK_TIME 10
 
 #define NOTHING_ALLOWED "default-src 'none'"
 
@@ -44,6 +52,7 @@
 	X(run)                         \
 	X(get_connection_info)         \
 	X(lookup_connection_value)     \
+	X(get_connection_values)       \
 	X(suspend_connection)          \
 	X(resume_connection)           \
 	X(create_response_from_buffer) \
@@ -120,6 +129,7 @@ struct http {
 	struct MHD_Daemon *daemon;
 	struct http_handler handler;
 	char *address;
+	int listener; /* the daemon's */
 	bool loopback;
 	const struct listen_allow *allow; /* NULL: every local user is served */
 	int epoll; /* the daemon's, and the waiting sockets, which the daemon does not watch */
@@ -135,6 +145,7 @@ struct request {
 	int socket;
 	int64_t deadline;
 	bool waiting;
+	bool dropped;
 	struct MHD_Response *response;
 	unsigned int status;
 	GBytes *body;
@@ -150,6 +161,24 @@ const char *http_argument(const struct request *request, const char *name)
 {
 	return request->http->mhd.lookup_connection_value(request->connection,
 							  MHD_GET_ARGUMENT_KIND, name);
+}
+
+static enum MHD_Result list_name(void *names, enum MHD_ValueKind kind G_GNUC_UNUSED,
+				 const char *name, const char *value)
+{
+	/* A stray & has neither. */
+	if (*name || value)
+		g_strv_builder_add(names, name);
+	return MHD_YES;
+}
+
+char **http_argument_names(const struct request *request)
+{
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+	request->http->mhd.get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND,
+						 list_name, names);
+	return g_strv_builder_end(names);
 }
 
 unsigned int http_client(const struct request *request)
@@ -230,10 +259,67 @@ static size_t bytes_held_with(const struct http *http, GBytes *body)
 
 void http_reply(struct request *request, const struct reply *reply)
 {
-	if (bytes_held_with(request->http, reply->body) > REPLY_BYTES_MAX)
+	if (g_bytes_get_size(reply->body) > SMALL_REPLY_BYTES &&
+	    bytes_held_with(request->http, reply->body) > REPLY_BYTES_MAX)
 		http_refuse(request, 503, "too much is being sent already");
 	else
 		respond(request, 200, reply);
+}
+
+/* The daemon closes it on its next run. */
+static void drop(struct request *request)
+{
+	shutdown(request->socket, SHUT_RDWR);
+	request->deadline = EXPORTER_NEVER;
+	request->dropped = true;
+}
+
+/* The kernel counts from the handshake, so time in the queue of accept() counts too. */
+static bool is_slow(const struct request *request)
+{
+	struct tcp_info info;
+	int unread = 0;
+
+	if (request->waiting || request->dropped ||
+	    getsockopt(request->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) }))
+		return false;
+	if (request->response)
+		return info.tcpi_last_data_sent >= CROWDED_STALL_TIME &&
+		       clock_ms() >= request->deadline - REPLY_TIME + CROWDED_STALL_TIME;
+	ioctl(request->socket, FIONREAD, &unread);
+	return info.tcpi_last_data_sent >= CROWDED_REQUEST_TIME && !unread;
+}
+
+static void drop_slow(struct http *http)
+{
+	for (size_t i = 0; i < http->requests->len; i++)
+		if (is_slow(http->requests->pdata[i]))
+			drop(http->requests->pdata[i]);
+}
+
+static bool is_using_reserve(const struct http *http)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < http->requests->len; i++) {
+		const struct request *request = http->requests->pdata[i];
+
+		count += !request->dropped && (request->waiting || request->status == 200);
+	}
+	return count >= CONNECTIONS_MAX - CONNECTIONS_RESERVED;
+}
+
+bool http_is_crowded(const struct request *request)
+{
+	struct http *http = request->http;
+
+	for (size_t i = 0; i < http->requests->len && is_using_reserve(http); i++) {
+		struct request *other = http->requests->pdata[i];
+
+		if (other->response && is_slow(other))
+			drop(other);
+	}
+	return is_using_reserve(http);
 }
 
 /*
@@ -366,10 +452,8 @@ static int64_t drop_overdue(struct http *http)
 	for (size_t i = 0; i < http->requests->len; i++) {
 		struct request *request = http->requests->pdata[i];
 
-		if (request->deadline <= now) {
-			shutdown(request->socket, SHUT_RDWR);
-			request->deadline = EXPORTER_NEVER;
-		}
+		if (request->deadline <= now)
+			drop(request);
 		next = MIN(next, request->deadline);
 	}
 	return next;
@@ -406,6 +490,12 @@ int64_t http_serve(struct http *http)
 	http->run_again = false;
 	http->mhd.run(http->daemon);
 	due = drop_overdue(http);
+	/* A daemon at its limit does not watch the listener. */
+	if (http->requests->len >= CONNECTIONS_MAX) {
+		if (poll(&(struct pollfd){ .fd = http->listener, .events = POLLIN }, 1, 0) > 0)
+			drop_slow(http);
+		due = MIN(due, clock_ms() + CROWDED_CHECK_TIME);
+	}
 	if (http->mhd.get_timeout(http->daemon, &timeout) == MHD_YES)
 		due = MIN(due, clock_ms() + (int64_t)MIN(timeout, IDLE_TIME));
 	return http->run_again ? 0 : due;
@@ -428,6 +518,7 @@ static bool start_daemon(struct http *http, int listener, GError **error)
 	http->daemon =
 		http->mhd.start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
 				       on_request, http, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+	http->listener = listener;
 	http->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (http->daemon && watch_daemon(http, EPOLL_CTL_ADD))
 		return true;
@@ -444,7 +535,7 @@ struct http *http_open(const union listen_address *address, const struct listen_
 	int listener = -1;
 
 	if (mhd_load(&http->mhd, error))
-		listener = listen_socket_open(&bound, CONNECTIONS_MAX, REPLY_TIME, error);
+		listener = listen_socket_open(&bound, SOMAXCONN, REPLY_TIME, error);
 	http->handler = *handler;
 	http->address = listen_describe(&bound);
 	http->loopback = listen_is_loopback(address);
@@ -500,6 +591,11 @@ void http_close(struct http *http)
 const char *http_address(const struct http *http)
 {
 	return http->address;
+}
+
+void http_watch(struct http *http, int fd)
+{
+	epoll_ctl(http->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
 }
 
 int http_fd(const struct http *http)

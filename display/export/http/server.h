@@ -37,8 +37,18 @@ const char *http_address(const struct http *http);
 int http_fd(const struct http *http);
 int64_t http_serve(struct http *http);
 
-/* Returns a query parameter, or NULL. Call it only during ask(). */
+/* Makes http_fd() readable whenever this descriptor is. */
+void http_watch(struct http *http, int fd);
+
+/* A query parameter or NULL, and the names of all, for g_strfreev(). Only during ask(). */
 const char *http_argument(const struct request *request, const char *name);
+char **http_argument_names(const struct request *request);
+
+/*
+ * Whether a request that may hold its connection for long should be refused, to leave room for
+ * quick ones. It first drops readers that have stalled. Call it only during ask().
+ */
+bool http_is_crowded(const struct request *request);
 
 /* A hash of the client's address and User-Agent. Call it only during ask(). */
 unsigned int http_client(const struct request *request);

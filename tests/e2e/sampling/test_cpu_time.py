@@ -12,7 +12,7 @@ from harness import (Profile, needs_root, needs_sampling, needs_user_sampling_on
                      needs_whole_system, parse_json, wait_until)
 from harness.pprof import Pprof
 from harness.fake_perf_data import Synthetic
-from servers.test_listen import Server
+from harness.server import Server
 
 pytestmark = needs_sampling
 needs_two_cpus = pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0),

@@ -2,7 +2,6 @@
 
 import contextlib
 import gzip
-import http.client
 import json
 import os
 import re
@@ -22,54 +21,11 @@ from harness import (ROOT, Children, Ktop, Workloads, needs_program, needs_root,
                      wait_until)
 from harness.pprof import Pprof
 from harness.processes import PATIENCE
+from harness.server import PROFILE, Server, fetch
 
 pytestmark = needs_sampling
 
-PROFILE = "/debug/pprof/profile?seconds="
 SPLIT = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
-
-
-def fetch(port, path, method="GET", host="127.0.0.1", **request):
-    with contextlib.closing(http.client.HTTPConnection(host, port, timeout=PATIENCE)) as client:
-        client.request(method, path, **request)
-        reply = client.getresponse()
-        reply.body = reply.read()
-        return reply
-
-
-class Server:
-    def __init__(self, ktop, *args, event="cpu-clock"):
-        self.run = ktop.start("--listen", 0, *(["-e", event] if event else []), "-d", 0.2, *args)
-        self.run.until(self._told, "the address")
-        self.port = int(self._told()[1])
-
-    def _told(self):
-        return re.search(r"listening on http://\S+:(\d+)/\n", self.run.stderr)
-
-    def get(self, path, *args, **request):
-        return fetch(self.port, path, *args, **request)
-
-    def send(self, data=""):
-        client = socket.create_connection(("127.0.0.1", self.port), PATIENCE)
-        client.sendall(data.encode())
-        return client
-
-    def pull(self, seconds):
-        return self.send(f"GET {PROFILE}{seconds} HTTP/1.0\r\n\r\n")
-
-    def metrics(self):
-        lines = self.get("/metrics").body.decode().splitlines()
-        pairs = [line.rsplit(" ", 1) for line in lines if line[0] != "#"]
-        assert len(dict(pairs)) == len(pairs), "a series stands twice"
-        return {series: Decimal(value) for series, value in pairs}
-
-    def until_metric(self, series, least):
-        return wait_until(lambda: (now := self.metrics()).get(series, 0) >= least and now, series)
-
-    def check_with_promtool(self):
-        needs_program("promtool")
-        subprocess.run(["promtool", "check", "metrics"], input=self.get("/metrics").body,
-                       check=True)
 
 
 def documented(language):
@@ -245,7 +201,7 @@ def test_other_events_are_counted_under_any_name(ktop):
     assert scrape["ktop_events_total"] == scrape["ktop_samples_total"]
     assert "ktop_cpu_seconds_total" not in scrape
     server.check_with_promtool()
-    assert b"start ktop with -g" in server.get("/").body
+    assert b'"stacks":false' in server.get("/").body
     server.run.stop(status=143)
 
 
@@ -265,7 +221,7 @@ def test_the_page_is_a_flame_graph_that_may_load_nothing(server):
     assert policy.startswith("default-src 'none';")
     assert page.headers["Content-Security-Policy"] == policy + "; frame-ancestors 'none'"
     assert page.headers["X-Content-Type-Options"] == "nosniff"
-    assert b'["main",' in page.body and b"start ktop with -g" not in page.body
+    assert b'["main",' in page.body and b'"stacks":true' in page.body
 
 
 def test_go_tool_pprof_pulls_a_profile(server, home):
@@ -321,13 +277,14 @@ def test_profiles_are_limited_freed_and_answered_at_the_end(ktop, fleet):
         assert b" 200 " in head and b"sixty" in gzip.decompress(body)
 
 
-def test_a_crowd_of_silent_clients_holds_up_no_report(server):
+def test_a_crowd_of_silent_clients_holds_up_neither_reports_nor_metrics(server):
     with contextlib.ExitStack() as crowd:
-        for _ in range(80):
-            crowd.enter_context(server.send())
+        # Were each given its 5 s, the last would outlast a client's patience.
+        for number in range(500):
+            crowd.enter_context(server.send("GET / HTTP/1.1\r\n" * (number % 2)))
+        assert server.get("/metrics").status == 200
         printed = server.run.stdout.count("sixty")
         server.run.until(lambda: server.run.stdout.count("sixty") > printed + 1, "more reports")
-    assert server.get("/metrics").status == 200
 
 
 def test_the_screen_tells_the_address_and_serves(terminal, fleet):
