@@ -90,7 +90,7 @@ $(BUILD)/%.o: %.c Makefile | $(PROFILE_CODE).h
 	@mkdir -p $(@D)
 	$(compile) -MMD -MP
 
-$(BUILD)/display/formats/html.o: $(wildcard display/formats/page/*)
+$(BUILD)/display/formats/page_files.o: $(wildcard display/formats/page/*)
 
 $(BUILD)/symbols/runtime/walker/object.o: $(WALKERS_OBJECT)
 $(BUILD)/symbols/runtime/walker/object.o build/tidy/symbols/runtime/walker/object.ok: \

@@ -19,6 +19,7 @@ ANY_LOAD = """
     unit/test_programs.py
     e2e/annotate/test_annotate_screen.py e2e/annotate/test_machine_code.py
     e2e/names/test_ada_names.py e2e/names/test_split_dwarf.py
+    e2e/page/test_page_views.py
     e2e/recording/test_input_files.py e2e/recording/test_input_folders.py
     e2e/recording/test_input_overlap.py e2e/recording/test_recorded_filters.py
     e2e/recording/test_recorder.py e2e/recording/test_recording_v1.py

@@ -1,14 +1,6 @@
 /* The page is the files of page/ around a profile, which its script draws. */
+#include "display/formats/page_files.h"
 #include "display/formats/page_profile.h"
-
-#define EMBED(name, file)                                                                \
-	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"display/formats/page/" file \
-		"\"\n.byte 0\n.popsection");                                             \
-	extern const char(name)[] __attribute__((visibility("hidden")))
-
-EMBED(html_body, "body.html");
-EMBED(html_style, "style.css");
-EMBED(html_script, "flame.js");
 
 /* The page's policy lets the browser run just the text that has this hash. */
 static char *hash_of(const char *text)
@@ -24,8 +16,8 @@ static char *hash_of(const char *text)
 
 char *html_policy(bool served)
 {
-	g_autofree char *style_hash = hash_of(html_style);
-	g_autofree char *script_hash = hash_of(html_script);
+	g_autofree char *style_hash = hash_of(page_style);
+	g_autofree char *script_hash = hash_of(page_script);
 
 	return g_strdup_printf("default-src 'none'; base-uri 'none'; form-action 'none'; "
 			       "style-src 'sha256-%s'; script-src 'sha256-%s'%s",
@@ -41,9 +33,9 @@ static void html_print(GString *out, const struct stack_report *report)
 		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
 		"<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">\n"
 		"<style>%s</style>\n%s<script id=\"profile\" type=\"application/json\">",
-		policy, html_style, html_body);
+		policy, page_style, page_body);
 	page_profile_print(out, report);
-	g_string_append_printf(out, "</script>\n<script>%s</script>\n</html>\n", html_script);
+	g_string_append_printf(out, "</script>\n<script>%s</script>\n</html>\n", page_script);
 }
 
 const struct format html_format = {

@@ -19,6 +19,7 @@ from statistics import median
 
 import chart
 import loads
+import page as pages
 import samplers
 import scale as inputs
 from measure import cpu_seconds, cpu_to_finish, megabytes, running, wake_ups
@@ -383,13 +384,19 @@ def scale():
         row(*cells)
 
 
+def page():
+    table("A page of 200,000 frames in Chromium: ms", "Functions", "To open", "Slowest action")
+    for cells in pages.rows(KTOP, ROUNDS):
+        row(*cells)
+
+
 def engine():
     subprocess.run([ENGINE], check=True)
 
 
 PARTS = {part.__name__: part for part in
          (redis, others, files, start, idle, memory, tracepoints, waits, recording, scripts, vms,
-          scale, engine)}
+          scale, page, engine)}
 
 
 def main():

@@ -10,7 +10,8 @@ from .processes import PATIENCE, needs_program, wait_until
 FLAGS = ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
          "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe")
-WIDTH, HEIGHT = 1200, 600
+WIDTH, HEIGHT = 1200, 700
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}  # for what the browser itself does on them
 
 
 class Browser:
@@ -32,7 +33,10 @@ class Browser:
         self._session = self.call("Target.attachToTarget", flatten=True, **tab)
         for domain in "Page", "Runtime", "Log", "Network":
             self.call(f"{domain}.enable")
-        self.call("Emulation.setDeviceMetricsOverride", width=WIDTH, height=HEIGHT,
+        self.resize()
+
+    def resize(self, width=WIDTH, height=HEIGHT):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
 
     def close(self):
@@ -67,10 +71,12 @@ class Browser:
         self.evaluate("0")
         return [event["params"] for event in self.events if event["method"] == method]
 
-    def open(self, path):
+    def open(self, path, fragment=""):
         self.evaluate("0")
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        # Only a change of the fragment would not load the page anew.
+        if "loaderId" not in self.call("Page.navigate", url=path.as_uri() + fragment):
+            self.call("Page.reload")
         wait_until(lambda: self.reported("Page.loadEventFired"), "the page")
 
     def text(self, name):
@@ -94,5 +100,6 @@ class Browser:
     def press(self, *keys):
         for key in keys:
             self.call("Input.dispatchKeyEvent", type="keyDown", key=key,
-                      text=key if len(key) == 1 else "")
+                      windowsVirtualKeyCode=KEY_CODES.get(key, 0),
+                      text=key if len(key) == 1 else "\r" * (key == "Enter"))
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key)

@@ -1,91 +1,16 @@
 """The flame graph page, in a real browser with a real mouse and keyboard."""
 
-import colorsys
-import json
 import re
-import tempfile
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from harness import FRAME_POINTERS, Children, needs_sampling, needs_whole_system, wait_until
-from harness.browser import Browser
+from harness import FRAME_POINTERS, needs_sampling, needs_whole_system, wait_until
+from harness.page import HUES
 
 pytestmark = needs_sampling
 
-LINE = 18
 EACH_FAULT = ("--call-graph=fp", "-e", "page-faults", "-c", 1)
-HUES = {"user": 32, "kernel": 212, "JIT": 115, "inlined": 172, "match": 305}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    children = Children()
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        try:
-            browser = Browser(children, Path(folder))
-            yield browser
-            browser.close()
-        finally:
-            children.end_all()
-
-
-class Page:
-    def __init__(self, browser, path):
-        self.browser = browser
-        self.path = path
-        self.source = path.read_text(encoding="utf-8", errors="strict")
-        self.profile = json.loads(re.search(r'application/json">(.*?)</script>', self.source,
-                                            re.DOTALL)[1])
-        browser.open(path)
-
-    @property
-    def chosen(self):
-        return self.browser.text("details").split("   ")[1]
-
-    def share(self, samples):
-        return f"{100 * samples / self.profile['weight']:.2f}%"
-
-    def at(self, depth, part):
-        graph = self.browser.box("graph")
-        return graph["x"] + part * graph["width"], graph["y"] + (depth + 0.5) * LINE
-
-    def tooltip(self, depth, part):
-        """The lines that the mouse brings up there."""
-        self.browser.point(*self.at(depth, part))
-        hidden = self.browser.evaluate("document.getElementById('tooltip').hidden")
-        return [""] if hidden else self.browser.text("tooltip").split("\n")
-
-    def find(self, name, part=0.5):
-        """The place of the topmost frame of that name, so far across the graph."""
-        return next((depth, part) for depth in range(20) if self.tooltip(depth, part)[0] == name)
-
-    def colour(self, depth, part):
-        """Hue and lightness, above the label."""
-        pixel = self.browser.evaluate(f"""(graph => [...graph.getContext("2d").getImageData(
-            {part} * graph.width, {depth * LINE + 2}, 1, 1).data])(document.getElementById("graph"))
-            """)
-        hue, lightness, _ = colorsys.rgb_to_hls(*(value / 255 for value in pixel[:3]))
-        return 360 * hue, lightness
-
-    def search(self, text):
-        self.browser.press("/", *text)
-        return self.browser.text("matches")
-
-
-@pytest.fixture
-def show(ktop, home, browser):
-    def run(*args):
-        if args:
-            ktop.run("--format=html", "-o", "page.html", *args)
-        return Page(browser, home / "page.html")
-
-    yield run
-    assert not browser.reported("Runtime.exceptionThrown")
-    assert "error" not in {event["entry"]["level"] for event in browser.reported("Log.entryAdded")}
-    assert {event["request"]["url"] for event in browser.reported("Network.requestWillBeSent")} == \
-        {(home / "page.html").as_uri()}
 
 
 @pytest.fixture
@@ -99,7 +24,7 @@ def test_the_mouse_tells_zooms_and_resets(paths, browser):
     assert [paths.tooltip(depth + 1, part)[0] for part in (0.01, 0.49, 0.51, 0.99)] == \
         ["left", "left", "right", "right"]
     assert paths.tooltip(depth + 2, 0.1) == [
-        "shared", "call_paths (user)",
+        "shared", "call_paths (native)",
         f"{paths.share(500)} total, {paths.share(100)} self, 500 samples"]
 
     browser.click(*paths.at(depth + 1, 0.75))
@@ -115,12 +40,12 @@ def test_the_mouse_tells_zooms_and_resets(paths, browser):
 
 
 def test_search_counts_a_stack_once(paths, browser):
-    assert paths.search("SHARED") == f"Matches {paths.share(800)}"
+    assert paths.search("SHARED") == f"1 name matches: {paths.share(800)}"
     depth, part = paths.find("shared", 0.25)
     assert paths.colour(depth, part)[0] == approx(HUES["match"], abs=13)
     browser.press("Escape")
-    assert paths.colour(depth, part)[0] == approx(HUES["user"], abs=13)
-    assert paths.search("h") == f"Matches {paths.share(1000)}"  # at up to four depths
+    assert paths.colour(depth, part)[0] == approx(HUES["native"], abs=13)
+    assert paths.search("h").endswith(f"match: {paths.share(1000)}")  # at up to four depths
     assert paths.search("absent") == "Nothing matches"
 
 
@@ -137,7 +62,7 @@ def test_the_keyboard_reaches_everything(paths, browser):
     paths.search("touch")
     for key, samples in ("Enter", 400), ("n", 300), ("n", 200), ("n", 400):
         browser.press(key)
-        assert f" {samples} samples" in browser.text("details")
+        assert f" {samples} samples" in browser.text("figures")
     browser.press("Escape")
     assert (paths.chosen, browser.text("matches")) == ("all", "")
 
@@ -145,6 +70,7 @@ def test_the_keyboard_reaches_everything(paths, browser):
 def test_light_and_dark(paths, browser):
     assert paths.colour(3, 0.5)[1] > 0.6
     browser.click_on("theme")
+    browser.press("Enter")
     assert paths.colour(3, 0.5)[1] < 0.4
     browser.click_on("theme")
     browser.call("Emulation.setEmulatedMedia",
@@ -168,14 +94,14 @@ def test_the_policy_forbids_loading_and_foreign_script(paths, browser):
 
 def expect_kind(page, name, kind):
     place = page.find(name, 0.3)
-    assert page.tooltip(*place)[1].endswith(f"({kind})")
+    assert page.tooltip(*place)[1].endswith(f"{kind})")
     assert page.colour(*place)[0] == approx(HUES[kind], abs=13)
 
 
 def test_inlined_code_has_its_colour(show, workloads):
     page = show("-g", "--inline", "--", workloads.build("inlined"), 200)
     expect_kind(page, "middle", "inlined")
-    expect_kind(page, "outer", "user")
+    expect_kind(page, "outer", "native")
 
 
 def test_generated_code_has_its_colour_under_its_mark(show, workloads):
@@ -212,7 +138,15 @@ def test_a_quarter_of_a_million_frames(show, workloads, browser):
                 workloads.build("many_stacks", [*FRAME_POINTERS, "-O0"]),
                 2700)
     assert len(page.profile["nodes"]) / 3 > 230_000
-    assert float(page.search("heads").split()[1][:-1]) > 95
+    assert float(page.search("heads").split()[-1][:-1]) > 95
     browser.press("Enter", *["ArrowDown"] * 8, "Enter", *["ArrowDown"] * 40)
     assert page.chosen in ("heads", "tails")
     assert browser.evaluate("document.getElementById('scroller').scrollTop") > 0
+
+
+def test_the_heading_names_the_program_and_says_why_there_are_no_callers(show, workloads, browser):
+    page = show("-e", "cpu-clock", "--comms", "zeroes", "--", workloads.build("zeroes"), 50)
+    assert browser.text("title") == f"zeroes on {page.profile['host']}"
+    assert re.match(r"cpu-clock.* \d\d:\d\d:\d\d", browser.text("context"))
+    assert "zeroes" in browser.text("filter")
+    assert browser.box("no-stacks")["height"]
