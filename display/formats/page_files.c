@@ -1,8 +1,9 @@
 #include "display/formats/page_files.h"
 
 #define FILE_OF(name) ".incbin \"display/formats/page/" name "\"\n"
-#define EMBED(symbol, files) \
-	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files ".byte 0\n.popsection")
+#define EMBED(symbol, files)                                                     \
+	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files \
+		".byte 0\n.popsection")
 
 EMBED(page_body, FILE_OF("body.html"));
 EMBED(page_style, FILE_OF("style.css"));

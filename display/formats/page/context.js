@@ -18,7 +18,9 @@ const drawContext = remembered(({ program, host, event, filter, summary, shorten
 	element("title").textContent = title;
 	element("context").textContent = [event, describeTimes(profile)].filter(Boolean).join(" · ");
 	element("filter").textContent = filter;
-	element("summary").textContent = summary;
+	// The line above has the time and the host.
+	element("summary").textContent = summary.split("  ")
+		.filter(part => part !== host && !/^\d{4}-\S+Z$/.test(part)).join("  ");
 	element("baseline").textContent = baseline?.summary ?? "";
 	element("about").hidden = !lacks.length;
 	element("missing-count").textContent = `What is missing (${lacks.length})`;

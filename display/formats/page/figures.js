@@ -96,7 +96,7 @@ function describeSums(total, self, label = "total") {
 function describeOrigin({ object, kind, inlined }) {
 	const kinds = [KIND_NAMES[kind], inlined && "inlined"].filter(Boolean).join(", ");
 
-	return object && `${object} (${kinds})`;
+	return object === `[${kind}]` ? kinds : object && `${object} (${kinds})`;
 }
 
 // A description is { name, origin, figures }.

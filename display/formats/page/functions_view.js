@@ -122,7 +122,9 @@ function sortByNext() {
 const [callerTable, calleeTable] = ["callers", "callees"].map(id => {
 	const select = row => navigate(selecting(functions[row]));
 
-	return new Table(element(id), { choose() {}, click: select, activate: select });
+	return new Table(element(id), {
+		choose() {}, activate: select, click: row => { select(row); focusView(); },
+	});
 });
 
 const listCalls = remembered(func => {

@@ -78,6 +78,7 @@ class Graph {
 				activate(branch);
 		};
 		this.scroller.onscroll = () => this.refresh();
+		this.scroller.addEventListener("wheel", () => this.hover(null), { passive: true });
 		new ResizeObserver(() => this.refresh()).observe(this.scroller);
 	}
 
@@ -132,10 +133,13 @@ class Graph {
 
 	// A hidden graph may be of an earlier profile.
 	refresh() {
-		if (this.zoomed && this.scroller.clientWidth) {
-			this.show(this.zoomed);
-			this.paint();
-		}
+		if (!this.zoomed || !this.scroller.clientWidth)
+			return;
+		// The browser keeps the top in place when the height changes.
+		if (this.upwards && this.painted && this.painted.height !== this.scroller.clientHeight)
+			this.offset = this.painted.offset;
+		this.show(this.zoomed);
+		this.paint();
 	}
 
 	isDrawn(branch, least = THINNEST) {
@@ -226,6 +230,7 @@ class Graph {
 		const { element: canvas, width, offset } = this, height = this.scroller.clientHeight;
 		const context = canvas.getContext("2d");
 
+		this.painted = { height, offset };
 		this.selected = selectedFunction()?.index;
 		this.showsChosen = currentView().widget() === this && this.chosen?.frame.func !== ROOT;
 		canvas.width = width * devicePixelRatio;

@@ -94,7 +94,7 @@ def test_the_policy_forbids_loading_and_foreign_script(paths, browser):
 
 def expect_kind(page, name, kind):
     place = page.find(name, 0.3)
-    assert page.tooltip(*place)[1].endswith(f"{kind})")
+    assert page.tooltip(*place)[1].rstrip(")").endswith(kind)
     assert page.colour(*place)[0] == approx(HUES[kind], abs=13)
 
 

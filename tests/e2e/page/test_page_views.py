@@ -35,7 +35,8 @@ shop;main;fresh 0 30000
 def stacks(show, home):
     def run(text, *args, **state):
         (home / "stacks.folded").write_text(text)
-        return show("--input", "stacks.folded", *args, fragment="#" * bool(state) + urlencode(state))
+        fragment = "#" * bool(state) + urlencode(state)
+        return show("--input", "stacks.folded", *args, fragment=fragment)
     return run
 
 
@@ -118,7 +119,8 @@ def test_patterns_agree_with_pythons(stacks, browser):
                  for _ in range(chance.randint(1, 3))]
         return "".join(parts)
 
-    patterns = [chance.choice(["", "^"]) + pattern(1) + chance.choice(["", "$"]) for _ in range(200)]
+    patterns = [chance.choice(["", "^"]) + pattern(1) + chance.choice(["", "$"])
+                for _ in range(200)]
     names = ["".join(chance.choices("abB1", k=chance.randint(1, 6))) for _ in range(40)]
     stacks(SHOP)
     assert browser.evaluate(f"{json.dumps(patterns)}.map(text => "
