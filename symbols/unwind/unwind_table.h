@@ -60,8 +60,7 @@ static inline bool unwind_table_should_scan(struct rule rule, bool after_call)
 		(rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP));
 }
 
-/* A signal handler returns to its first byte. The byte before is not its own, and has another name.
- */
+/* A signal handler returns to its first byte. The byte before has another name. */
 static inline bool rule_is_trampoline(struct rule rule)
 {
 	return rule.kind == RULE_SIGNAL || rule.kind == RULE_SIGRETURN;

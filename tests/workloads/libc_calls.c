@@ -37,7 +37,8 @@ int main(void)
 	pthread_t thread;
 
 	sort();
-	signal(SIGUSR1, handler);
+	/* It is raised only here, so the handler may call anything. */
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
 	raise(SIGUSR1);
 	require(!pthread_create(&thread, NULL, routine, NULL), "pthread_create");
 	return pthread_join(thread, NULL);

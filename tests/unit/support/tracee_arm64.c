@@ -64,7 +64,7 @@ void tracee_follow_calls(struct tracee *tracee, const struct step *step)
 	if (step->signalled)
 		tracee_push(tracee, step->pc, step->sp - 1);
 	if (step->signalled || is_call(instruction_of(step->code)))
-		tracee_push(tracee, registers[ARCH_RETURN] - 1, registers[ARCH_SP]);
+		tracee_push(tracee, registers[ARCH_RETURN] - !step->signalled, registers[ARCH_SP]);
 	else /* A function that ends in a call may be followed by its callee. */
 		while (tracee->depth && is_over(&tracee->calls[tracee->depth - 1], registers))
 			tracee->depth--;

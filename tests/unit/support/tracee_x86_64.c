@@ -41,7 +41,7 @@ void tracee_follow_calls(struct tracee *tracee, const struct step *step)
 	if (step->signalled)
 		tracee_push(tracee, step->pc, sp + sizeof(top));
 	if (step->signalled || is_call(step->code))
-		tracee_push(tracee, top - 1, sp);
+		tracee_push(tracee, step->signalled ? top : top - 1, sp);
 	/* A call is over, by return or longjmp, once the stack has shrunk past its slot. */
 	while (tracee->depth && tracee->calls[tracee->depth - 1].slot < sp)
 		tracee->depth--;

@@ -32,7 +32,7 @@ static Pprof__Profile *unpack(GBytes *file)
 static bool says(const Pprof__Profile *profile, int64_t index, const char *text)
 {
 	return profile->strings[index].len == strlen(text) &&
-	       !memcmp(profile->strings[index].data, text, strlen(text));
+	       (!*text || !memcmp(profile->strings[index].data, text, strlen(text)));
 }
 
 static int64_t label_of(const Pprof__Profile *profile, size_t sample, const char *key)

@@ -82,13 +82,13 @@ TEST(limits_of_version_2)
 /* As in a container, the mounts begin at its own cgroup. */
 TEST(limits_of_version_1)
 {
-	PUT("/proc/self/mountinfo",
-	    "29 1 0:1 / /set rw - cgroup cgroup rw,cpuset\n"
-	    "30 1 0:2 /pod /cpu rw - cgroup cgroup rw,cpu,cpuacct\n"
-	    "31 1 0:3 /pod /mem rw - cgroup cgroup rw,memory\n",
-	    "/cpu/a/cpu.cfs_quota_us", "-1\n", "/cpu/cpu.cfs_quota_us", "20000\n",
-	    "/cpu/cpu.cfs_period_us", "100000\n", "/cpu/cpu.stat",
-	    "nr_throttled 5\nthrottled_time 7\n", "/mem/a/memory.limit_in_bytes",
+	const char *mounts = "29 1 0:1 / /set rw - cgroup cgroup rw,cpuset\n"
+			     "30 1 0:2 /pod /cpu rw - cgroup cgroup rw,cpu,cpuacct\n"
+			     "31 1 0:3 /pod /mem rw - cgroup cgroup rw,memory\n";
+
+	PUT("/proc/self/mountinfo", mounts, "/cpu/a/cpu.cfs_quota_us", "-1\n",
+	    "/cpu/cpu.cfs_quota_us", "20000\n", "/cpu/cpu.cfs_period_us", "100000\n",
+	    "/cpu/cpu.stat", "nr_throttled 5\nthrottled_time 7\n", "/mem/a/memory.limit_in_bytes",
 	    "9223372036854771712\n", "/mem/memory.limit_in_bytes", "4096\n", "/mem/memory.failcnt",
 	    "9\n");
 	expect_change(*state, LIMIT_CPU,
