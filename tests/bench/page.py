@@ -16,7 +16,8 @@ from harness.page import Page  # noqa: E402
 FRAMES = 200_000
 # A task that is queued while a frame is made runs once that is painted.
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done({}))))"
-STOPWATCH = f"""for (const kind of ["click", "keydown", "input"])
+STOPWATCH = f"""addEventListener("load", () => window.took = {PAINTED.format("performance.now()")});
+for (const kind of ["click", "keydown", "input"])
     addEventListener(kind, event => window.took = {PAINTED.format(
         "performance.now() - event.timeStamp")}, true)"""
 
@@ -35,10 +36,9 @@ def write_stacks(path, functions):
 
 def measure(browser, path):
     page = Page(browser, path)
-    times = {"open": browser.evaluate(PAINTED.format(
-        'performance.getEntriesByType("navigation")[0].loadEventEnd'))}
+    times = {"open": browser.evaluate("took")}
     assert len(page.profile["nodes"]) >= 3 * FRAMES
-    browser.evaluate(STOPWATCH)
+
     for name, action in [
             ("zoom", lambda: browser.click(*page.at(3, 0.5))),
             ("reset", lambda: browser.click_on("reset")),
@@ -63,6 +63,7 @@ def rows(ktop, rounds):
         folder = Path(name)
         try:
             browser = Browser(children, folder)
+            browser.call("Page.addScriptToEvaluateOnNewDocument", source=STOPWATCH)
             for functions in 5_000, 50_000:
                 stacks, page = folder / "stacks.folded", folder / f"{functions}.html"
                 write_stacks(stacks, functions)

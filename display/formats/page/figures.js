@@ -74,6 +74,7 @@ function describeChange(sum) {
 // `self` may be null, and `label` says what the share of `total` is.
 function describeSums(total, self, label = "total") {
 	const part = profile.weight ? total.weight / profile.weight : 0;
+	const isCounted = profile.fixedPeriod || profile.weight === profile.samples;
 	const figures = [];
 
 	if (isDelta()) {
@@ -83,7 +84,7 @@ function describeSums(total, self, label = "total") {
 		if (self)
 			figures.push(`${share(self.weight)} self`);
 		figures.push(profile.time ? `${duration(total.weight)} ${profile.time}` :
-			`${profile.fixedPeriod ? "" : "~"}${Math.round(part * profile.samples)} ${profile.unit}`);
+			`${isCounted ? "" : "~"}${Math.round(part * profile.samples)} ${profile.unit}`);
 	}
 	if (profile.cpu !== null)
 		figures.push(`${(total.time * profile.cpu).toFixed(1)}% of a ` +
