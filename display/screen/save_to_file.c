@@ -192,7 +192,7 @@ char *save_to_file(enum output_format format, const struct event_info *info,
 	int64_t end;
 
 	if (info->run->sides == SIDES_DELTA && !view->comparison) {
-		format_error(error, "a saved window would lack what fell; run again with -o FILE");
+		format_error(error, "this format would lack what fell; save it as html");
 		return NULL;
 	}
 	saving.options.batch = true;

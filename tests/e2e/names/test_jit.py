@@ -179,6 +179,16 @@ def test_a_map_written_at_the_end_names_a_whole_pprof_profile(jit):
             if frame.mapping.id in generated} == {"one"}
 
 
+@pytest.mark.parametrize("written", [True, False])
+def test_a_page_misses_only_the_names_that_no_map_gave_in_the_end(jit, written):
+    jit.record("--format=html", "-d", 0.1)
+    jit.run(1, "a", 400)
+    if written:
+        append(jit.map, line(1, "one"))
+    page = jit.end().stdout
+    assert ('["one",' in page, "has no JIT map" in page) == (written, not written)
+
+
 @pytest.mark.parametrize("how", ["rewritten", "same size", "replaced"])
 def test_a_new_map_takes_the_place_of_the_old(jit, how):
     append(jit.map, line(1, "old") + line(2, "two"))

@@ -141,11 +141,14 @@ def test_a_delta_keeps_its_signs_or_is_refused(ktop, delta):
     assert ktop.stacks("--input", delta, "-e", "alloc_space").total == 4608
 
 
-def test_the_screen_shows_a_delta(terminal, delta):
+def test_the_screen_shows_a_delta(terminal, delta, home):
     terminal.start("--input", delta)
     terminal.until(r"Fell +Rose(.|\n)*-6144 +6144 +0 +-52.2% +-60.9%")
     terminal.press("2")
     terminal.until(r"60.9% +-7168 +7168 +0 .*cache")
+    terminal.press("P", "Enter")
+    terminal.until(r"Saved \S+\.html")
+    assert "4608 rose and 7168 fell" in next(home.glob("ktop-*.html")).read_text()
 
 
 def test_pprofs_diff_base_is_a_before_and_an_after(ktop, home):

@@ -144,6 +144,30 @@ def test_a_baseline_has_what_vanished_and_the_steps_stay_of_now(ktop, night, hom
         [1 / 4, 1 / 5])
 
 
+def save_page(terminal, home, *keys):
+    terminal.press(*keys, "P")
+    terminal.until("Save this window")
+    terminal.press("Home", "Enter")
+    terminal.until(r"Saved \S+\.html")
+    path, = home.glob("ktop-*.html")
+    profile = PageProfile(path.read_text())
+    path.unlink()
+    return profile
+
+
+@pytest.mark.parametrize("args", [("new", "--baseline", "old"), ("both",)])
+def test_a_saved_page_compares_as_a_report_does(terminal, ktop, home, args):
+    Recorded().seconds(0, 2, 50, "kept", "main").write(home / "new")
+    Recorded().seconds(0, 3, 20, "gone", "main").write(home / "old")
+    (home / "both").write_text("app;main;kept 5 9\napp;main;gone 7 0\n")
+    terminal.start("--input", *args)
+    terminal.until("gone")
+    saved, report = save_page(terminal, home), page_of(ktop, "--input", *args)
+    assert any(path.endswith("gone") for path in saved.samples(saved["baseline"]["self"]))
+    for key in "frames", "nodes", "weight", "baseline":
+        assert saved[key] == report[key]
+
+
 def test_a_saved_page_opens_as_the_screen_was(terminal, home):
     odd = 'a&b "<c>" é+'
     recorded = Recorded().seconds(0, 2, 50, "gone", "main").seconds(2, 2, 70, "leaf", odd, "main")
@@ -151,13 +175,7 @@ def test_a_saved_page_opens_as_the_screen_was(terminal, home):
     terminal.until("recorded(.|\n)*leaf")
 
     def save(*keys):
-        terminal.press(*keys, "P")
-        terminal.until("Save this window")
-        terminal.press("Home", "Enter")
-        terminal.until(r"Saved \S+\.html")
-        path, = home.glob("ktop-*.html")
-        profile = PageProfile(path.read_text()).check_sums()
-        path.unlink()
+        profile = save_page(terminal, home, *keys).check_sums()
         return profile, dict(parse_qsl(profile["state"], strict_parsing=True))
 
     profile, state = save("/", "lea", "Enter")
