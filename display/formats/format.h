@@ -39,7 +39,7 @@ struct stack_report {
 	const struct event_info *info;
 	struct call_tree *stacks;
 	const char *filter;	       /* in words, or NULL */
-	const char *search;	       /* what the screen looked for, or NULL */
+	const char *search;	       /* folded keeps the stacks that match; or NULL */
 	struct comparison *comparison; /* or NULL */
 	struct call_tree *before;      /* the baseline's stacks, with a comparison */
 

@@ -131,7 +131,6 @@ static void print_heading(GString *out, const struct stack_report *report)
 	if (shortened)
 		page_print_string(out, ",\"shortened\":", shortened);
 	page_print_string(out, ",\"filter\":", report->filter ?: "");
-	page_print_string(out, ",\"search\":", report->search ?: "");
 	page_print_flag(out, ",\"stacks\":", has_stacks(report));
 	if (report->state)
 		page_print_string(out, ",\"state\":", report->state);

@@ -145,18 +145,7 @@ static void print_baseline(GString *out, const struct comparison *comparison,
 		page_print_count(out, i == CALL_ROOT ? ",\n\"self\":[" : ",",
 				 by_cpu_time ? self->cpu_time : self->weight);
 	}
-	for (uint32_t i = CALL_ROOT; i < tree->count; i++) {
-		const struct call_weights *total = call_tree_total(tree, i, SIDE_BEFORE);
-
-		page_print_count(out, i == CALL_ROOT ? "],\n\"totals\":[" : ",",
-				 by_cpu_time ? total->cpu_time : total->weight);
-	}
-	/* One digit for each node. */
-	g_string_append(out, "],\n\"withinNoise\":\"");
-	for (uint32_t i = CALL_ROOT; i < tree->count; i++)
-		g_string_append_c(out,
-				  diff_is_noise(diff, diff_node_change(diff, tree, i)) ? '1' : '0');
-	g_string_append(out, "\"}");
+	g_string_append(out, "]}");
 }
 
 void page_profile_print(GString *out, const struct stack_report *report)
