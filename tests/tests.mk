@@ -15,9 +15,9 @@ TIDY_NODES ?= 30000
 .PHONY: test test-unit test-programs programs unit-programs run-units lint style tidy format
 .SECONDARY: $(UNIT_PROGRAMS:=.o) $(UNIT_SUPPORT)
 
-# pytest also runs clang-tidy, beside the tests that judge no time or share. See tests/conftest.py.
+# pytest also runs clang-tidy, beside other tests.
 test: style test-programs
-	$(PYTHON) -m pytest $(TESTS)
+	$(PYTHON) -B tests/run_suite.py $(TESTS)
 
 # The cmocka programs alone, side by side and without sanitizers. Only a failure prints its log.
 test-unit: | $(AFTER_DEPS)

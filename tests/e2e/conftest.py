@@ -12,11 +12,24 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Children, Ktop, Terminal, Workloads, needs_program  # noqa: E402
+from harness import (Children, Ktop, Terminal, Workloads, needs_program,  # noqa: E402
+                     needs_whole_system)
 from harness.processes import mover, remove_cgroup, wait_until  # noqa: E402
 from harness.sanitizer import BUILT, fail_on_reports  # noqa: E402
 
 CLONE_NEWNS = 0x20000
+
+# Their tests judge times and shares.
+ALONE = {"sampling", "waiting", "why", "test_dump_growth.py"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test of the whole system would take another's workload for its own."""
+    for item in items:
+        if ALONE & {item.path.parent.name, item.path.name} or (
+                needs_whole_system.mark in item.iter_markers()):
+            item.add_marker("alone")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -13,7 +13,7 @@ SAMPLING = ("mmap_ring/test_sampler", "live/test_session")  # on the real kernel
 
 @pytest.mark.parametrize("build", ["test", "sanitize"])
 @pytest.mark.parametrize("name", [
-    pytest.param(name, marks=[pytest.mark.statistical] if name in SAMPLING else [])
+    pytest.param(name, marks=[pytest.mark.alone] if name in SAMPLING else [])
     for name in PROGRAMS])
 def test_program(name, build):
     result = subprocess.run([BUILD / build / "tests/unit" / name], capture_output=True,

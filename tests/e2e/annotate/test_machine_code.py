@@ -151,6 +151,7 @@ def test_a_recording_takes_code_from_a_copy_but_not_from_a_debug_file(ktop, work
 
 @needs_root
 @needs_bpf
+@pytest.mark.alone
 def test_bpf_programs_from_before_and_after_the_start(ktop, workloads):
     task = workloads.start("bpf_filter", "annotated", "annotated")
     task.expect("loaded")
@@ -195,7 +196,7 @@ def record(jit):
     jit.record("--format=json", "--sym-annotate", "hot")
 
 
-@pytest.mark.statistical
+@pytest.mark.alone
 def test_each_generation_at_an_address_has_its_own_code(jit):
     dump = jit.start_dump()
     append(dump, load(1, "hot", body(1)))

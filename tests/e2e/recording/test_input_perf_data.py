@@ -11,9 +11,9 @@ from collections import Counter
 
 import pytest
 
-from harness import NO_FRAME_POINTERS, needs_program, needs_whole_system, parse_json
+from harness import NO_FRAME_POINTERS, needs_program, needs_root, needs_sampling, parse_json
 
-pytestmark = needs_whole_system
+pytestmark = [needs_root, needs_sampling]
 
 DWARF = "--call-graph=dwarf,8192"
 
@@ -72,7 +72,8 @@ def test_counts_and_stacks_agree_with_perf_script(ktop, workloads, perf, record)
     assert sum((completed & ours).values()) >= 0.99 * sum(completed.values()), completed - ours
 
 
-@pytest.mark.parametrize("flags", [[], ["-g"], ["-z", DWARF], ["-a"], ["--buildid-mmap"],
+@pytest.mark.parametrize("flags", [[], ["-g"], ["-z", DWARF], ["--buildid-mmap"],
+                                   pytest.param(["-a"], marks=pytest.mark.alone),
                                    ["-k", "mono"], ["--threads", "-z"]], ids=" ".join)
 def test_shares_are_right_in_each_kind_of_file(ktop, workloads, record, flags):
     data = record(*flags, "--", workloads.build("split"), 400)

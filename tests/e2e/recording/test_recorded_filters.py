@@ -57,7 +57,7 @@ def test_a_config_files_filter_limits_only_what_is_shown(ktop, home, command):
     assert run.profile.samples(symbol="secret_work") and "filter" not in run.stderr
 
 
-@pytest.mark.statistical
+@pytest.mark.alone
 def test_a_config_file_hides_inlined_callees_only_from_the_report(ktop, workloads):
     ktop.config.write_text("[ktop]\nignore-callees = ^outer$\n")
     live = ktop.stacks(*CLOCK, "--inline", "--record", "rec", "--", workloads.build("inlined"), 100)

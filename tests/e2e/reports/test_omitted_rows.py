@@ -118,7 +118,7 @@ def test_comms_takes_a_long_name_of_a_process_or_the_name_of_a_thread(ktop, work
 
 @needs_sampling
 @pytest.mark.parametrize("spelling", ["{home}/first/chain", "./link"])
-@pytest.mark.statistical
+@pytest.mark.alone
 def test_dsos_takes_a_path(ktop, workloads, home, spelling):
     for folder, program in ("first", "chain"), ("second", "split"):
         (home / folder).mkdir()

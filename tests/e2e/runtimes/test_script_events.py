@@ -33,7 +33,7 @@ def until_attached(run):
     run.until(lambda: "attached the BPF walkers" in run.stderr, "the walkers")
 
 
-@pytest.mark.statistical
+@pytest.mark.alone
 def test_tasks_from_before_and_after_the_walker_count_once(ktop, python, home):
     run = ktop.watch(*CLOCK, "-s", "tid,symbol", "--", "sh", "-c",
                      f"{python} -S {SCRIPT} family > /dev/null; true")
@@ -83,7 +83,7 @@ def test_stacks_on_demand_keep_the_names(terminal, python):
     terminal.until(r"\bboth_parts\b")
 
 
-@pytest.mark.statistical
+@pytest.mark.alone
 def test_the_walkers_come_and_go_and_tell_their_cost(ktop, workloads, play, cgroup):
     def join(workload):
         (cgroup / "cgroup.procs").write_text(str(workload.pid))
