@@ -144,7 +144,7 @@ static void double_length(struct time_steps *steps)
 	steps->length *= 2;
 	for (size_t i = 0; i < before; i++) {
 		struct time_step *step = time_steps_at(steps, i);
-		const bool is_open = step == steps->open;
+		const bool is_open = steps->open && step == steps->open;
 
 		step->key /= 2;
 		if (count && time_steps_at(steps, count - 1)->key == step->key)
