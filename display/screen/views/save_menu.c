@@ -61,7 +61,8 @@ static void save_update(struct ui_state *ui, struct history *history)
 		return;
 	run.options = ui->options;
 	info.run = &run;
-	view.fragment = fragment = page_fragment(ui, view.search);
+	fragment = page_fragment(ui, view.search);
+	view.fragment = fragment;
 	if (compares)
 		view.comparison = compare_mode_for_page(ui, history, &view.before);
 	path = save_to_file(format, format_can(format, FORMAT_ALL_EVENTS) ? ui->info : &info,
