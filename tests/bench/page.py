@@ -38,7 +38,6 @@ def measure(browser, path):
     page = Page(browser, path)
     times = {"open": browser.evaluate("took")}
     assert len(page.profile["nodes"]) >= 3 * FRAMES
-
     for name, action in [
             ("zoom", lambda: browser.click(*page.at(3, 0.5))),
             ("reset", lambda: browser.click_on("reset")),

@@ -5,13 +5,15 @@
 // Towards callees, `nodes` are those merged. Towards callers, they are the next callers to be merged,
 // and `origins` has for each the node whose sums it carries.
 
-const compareText = (a, b) => (a > b) - (a < b);
+const NO_NODES = [];
+
+const compareText = (a, b) => a === b ? 0 : a < b ? -1 : 1;
 const byName = (a, b) => compareText(a.name, b.name) || compareText(a.object, b.object);
 
 function newBranch(plan, parent, frame) {
 	return {
 		plan, parent, frame, depth: parent ? parent.depth + 1 : 0, total: newSum(),
-		nodes: [], origins: plan.carried ? [] : null, children: null,
+		nodes: NO_NODES, origins: plan.carried ? NO_NODES : null, children: null,
 	};
 }
 
@@ -23,8 +25,14 @@ function mergeNode(branch, node, origin) {
 	addTo(branch.total, carried ?? weights.total, origin);
 	if (carried && node === ROOT)
 		return;
-	branch.nodes.push(node);
-	branch.origins?.push(origin);
+	// Most branches have one node, and a first push would make room for many.
+	if (branch.nodes === NO_NODES) {
+		branch.nodes = [node];
+		branch.origins &&= [origin];
+	} else {
+		branch.nodes.push(node);
+		branch.origins?.push(origin);
+	}
 }
 
 function childrenOf(branch) {
@@ -50,8 +58,8 @@ function childrenOf(branch) {
 			for (let node = tree.firstChild[nodes[i]]; node !== ROOT; node = tree.nextSibling[node])
 				mergeNode(childFor(node), node, node);
 	}
-	return branch.children = children.sort((a, b) =>
-		(plan.byWidth && widthOf(b) - widthOf(a)) || byName(a.frame, b.frame));
+	return branch.children = children.sort(plan.byWidth ? (a, b) => widthOf(b) - widthOf(a) :
+		(a, b) => byName(a.frame, b.frame));
 }
 
 // `column` of the sums gives the widths. A tree that goes towards callers has the sums `carried`.

@@ -6,7 +6,7 @@ const [callerGraph, calleeGraph] = [true, false].map(upwards =>
 		choose: drawDetails,
 		activate: branch => navigate(selectingBranch(branch)),
 		leave: () => enterGraph(upwards ? calleeGraph : callerGraph),
-		whole: zoomed => zoomed.parent === null && "the function",
+		whole: () => "the function",
 	}));
 let activeGraph = calleeGraph;
 
@@ -28,7 +28,7 @@ function drawCallers() {
 	const { callers, callees } = plantAround(func, widthColumn(), weights);
 	const isSame = calleeGraph.zoomed && !byName(calleeGraph.zoomed.frame, func);
 
-	element("callers-title").textContent = "Its callers are above the function, and what it calls is below." +
+	element("callers-title").textContent = "Callers are above the function, and callees below." +
 		(callees.plan.column === "before" ? " The widths are those of before." : "");
 	for (const [graph, root] of [[callerGraph, callers], [calleeGraph, callees]]) {
 		graph.show(root);

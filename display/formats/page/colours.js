@@ -1,7 +1,7 @@
 // The themes, the colours of frames, and their key. The values are in style.css.
 
 const NOTABLE_CHANGE = 0.1; // as a part of the frame itself
-const HUE_SPREAD = 8;
+const HUE_SPREAD = 6;
 
 let colours;
 
@@ -9,7 +9,7 @@ function setTheme(dark) {
 	document.documentElement.classList.toggle("dark", dark);
 
 	const style = getComputedStyle(document.documentElement);
-	const names = ["ink", "rule", "accent", "lightness", "saturation", "match", "risen", "fallen",
+	const names = ["ink", "rule", "lightness", "saturation", "match", "risen", "fallen",
 		       ...Object.keys(KIND_NAMES)];
 
 	colours = Object.fromEntries(names.map(name => [name, style.getPropertyValue(`--${name}`)]));
@@ -56,8 +56,12 @@ function colourOf({ frame, total }, found) {
 }
 
 function keyEntries() {
-	if (profile.baseline)
-		return [["risen", "more"], ["fallen", "less"], ["level", "same, or noise"]];
+	if (profile.baseline) {
+		const measure = MEASURE_NAMES[profile.baseline.measure];
+
+		return [["risen", "more"], ["fallen", "less"], ["level", "same, or noise"],
+			...measure ? [["measure", measure]] : []];
+	}
 
 	const kinds = new Set(frames.map(colourKind));
 	return Object.entries(KIND_NAMES).filter(([kind]) => kinds.has(kind));

@@ -5,6 +5,7 @@ const KIND_NAMES = {
 	perl: "Perl", java: "Java", node: "node", script: "script", jit: "JIT",
 };
 const UNITS = { cpu: "%", rate: "/s", share: "%" };
+const MEASURE_NAMES = { cpu: "in % of a CPU", share: "in % of the whole" };
 
 // What has weight is never shown as nothing.
 function percent(part, whole) {
@@ -41,13 +42,15 @@ function isNoise(sum) {
 	return Math.abs(n - b) < sigmas * Math.sqrt(variance(n, now) + variance(b, before));
 }
 
-function formatFigure(figure, unit = UNITS[profile.baseline.measure] ?? (profile.baseline.timed ? " s" : "")) {
+function formatFigure(figure, unit) {
 	const { measure, timed, decimals } = profile.baseline;
 
-	return figure.toFixed(measure in UNITS ? 1 : timed ? 3 : decimals) + unit;
+	return figure.toFixed(measure in UNITS ? 2 : timed ? 3 : decimals) +
+	       (unit ?? UNITS[measure] ?? (timed ? " s" : ""));
 }
 
-function formatChange(sum, unit) {
+function formatChange(sum) {
+	const unit = profile.baseline.measure === "share" ? " pt" : undefined;
 	const change = changeOf(sum), size = formatFigure(Math.abs(change), unit);
 
 	return (change < 0 && parseFloat(size) ? "-" : "+") + size;
@@ -67,7 +70,7 @@ function describeChange(sum) {
 	const notes = [presenceOf(sum), isNoise(sum) && "within noise"].filter(Boolean).join(", ");
 
 	return `${formatFigure(figureBefore(sum))} ${before}, ${formatFigure(figureNow(sum))} ${now}, ` +
-	       `change ${formatChange(sum, profile.baseline.measure === "share" ? " points" : undefined)}` +
+	       `change ${formatChange(sum)}` +
 	       (notes && ` (${notes})`);
 }
 

@@ -29,13 +29,14 @@ function changeColumn(key, title, sums) {
 			const sum = sumAt(sums, row);
 
 			cell.textContent = isZero(sums, row) ? "" : (isNoise(sum) ? "~" : "") + formatChange(sum);
-			cell.className += ` ${trendOf(sum)}`;
+			cell.className += ` ${isNoise(sum) ? "noise" : trendOf(sum)}`;
 		},
 	};
 }
 
 function figureColumns(key, title, sums) {
-	const [before, now] = sideNames(), named = side => `${title} ${side}`.trim();
+	const [before, now] = sideNames();
+	const named = side => title ? `${title} ${side}` : side[0].toUpperCase() + side.slice(1);
 
 	return !profile.baseline ? [shareColumn(key, title, sums)] : [
 		sideColumn(`${key}_before`, named(before), sums, figureBefore),
@@ -136,7 +137,13 @@ const listCalls = remembered(func => {
 		const rows = functions.filter(({ index }) => !isZero(sums, index)).map(({ index }) => index);
 
 		table.show([...columns, nameColumn(title)], sortRows(rows, columns.at(-1), heaviestFirst(sums)));
-		table.chosen = null;
+
+		// A new profile numbers its functions anew, and the user's place in the list stays.
+		const wasAt = func && table.listed && !byName(table.listed.func, func) &&
+			      table.listed.functions[table.chosen];
+
+		table.chosen = wasAt ? rows.find(row => !byName(functions[row], wasAt)) : null;
+		table.listed = func && { func, functions };
 	}
 });
 

@@ -216,10 +216,10 @@ class Graph {
 			context.fillText(label.join(""), x + 4, y + LINE / 2, width - 8);
 		}
 
-		const thickness = branch === this.chosen && this.showsChosen ? 2 :
-			+(branch === this.hovered || branch.frame.func === this.selected);
+		const isChosen = branch === this.chosen && this.showsChosen, thickness = isChosen ? 2 : 1;
 
-		if (thickness) {
+		if (isChosen || branch === this.hovered || (gap && branch.frame.func === this.selected)) {
+			context.globalAlpha = isChosen || branch === this.hovered ? 1 : 0.55;
 			context.lineWidth = thickness;
 			context.strokeRect(x + thickness / 2, y + thickness / 2,
 					   Math.max(width - gap - thickness, 0), LINE - 1 - thickness);
@@ -232,7 +232,7 @@ class Graph {
 
 		this.painted = { height, offset };
 		this.selected = selectedFunction()?.index;
-		this.showsChosen = currentView().widget() === this && this.chosen?.frame.func !== ROOT;
+		this.showsChosen = currentView().widget() === this;
 		canvas.width = width * devicePixelRatio;
 		canvas.height = height * devicePixelRatio;
 		canvas.style.width = `${width}px`;
@@ -249,6 +249,7 @@ class Graph {
 
 			for (const box of line)
 				this.paintBox(context, box, y, letterWidth);
+			context.globalAlpha = 1;
 			context.fillStyle = `hsl(${colours.match}, 80%, 55%)`;
 			for (const x of line.flatMap(box => box.marks ?? []))
 				context.fillRect(Math.min(x, width - MATCH_WIDTH), y, MATCH_WIDTH, LINE - 1);

@@ -50,7 +50,7 @@ const runSearch = remembered((text, { total }) => {
 	if (!text)
 		return null;
 
-	const totals = sumFunctions(weights).total, byTotal = heaviestFirst(totals);
+	const totals = sumFunctions(weights).total;
 	const found = matchFunctions(text, totals);
 	const matches = new Uint8Array(functions.length), sum = newSum(), nodes = [];
 
@@ -60,19 +60,25 @@ const runSearch = remembered((text, { total }) => {
 		addTo(sum, total, node);
 		nodes.push(node);
 	});
-	found.list.sort((a, b) => (b.name === text) - (a.name === text) || byTotal(a.index, b.index));
-	return { ...found, ...spreadMatches(matches), matches, sum, nodes, turn: null };
+
+	const sorted = found.list.map(({ index }) => index).sort(heaviestFirst(totals)).map(i => functions[i]);
+	const list = sorted.filter(({ name }) => name === text).concat(sorted.filter(({ name }) => name !== text));
+
+	return { ...found, ...spreadMatches(matches), list, matches, sum, nodes };
 });
 
-// Null without a search. `nodes` has each stack's outermost match, and `sum` their weight.
+// Null without a search. `list` begins with the name as typed, and goes on by total.
+// `nodes` has each stack's outermost match, and `sum` their weight.
 const currentSearch = () => runSearch(state.search.trim(), weights);
+
+const turnOf = remembered(() => ({ place: null }));
 
 // The next of a search's targets, or with a step of -1 the previous.
 function takeTurn(targets, step) {
-	const found = currentSearch();
+	const turn = turnOf(state.search);
 
-	found.turn = ((found.turn ?? (step > 0 ? -1 : 0)) + step + targets.length) % targets.length;
-	return targets[found.turn];
+	turn.place = ((turn.place ?? (step > 0 ? -1 : 0)) + step + targets.length) % targets.length;
+	return targets[turn.place];
 }
 
 function describeSearch({ list, sum, isPattern, problem }) {
@@ -106,6 +112,7 @@ const listMatches = remembered((found, inTable) => {
 });
 
 function drawSearch() {
+	turnOf(state.search); // another text starts from the first again
 	if (element("search").value !== state.search)
 		element("search").value = state.search;
 	listMatches(currentSearch(), state.view === "functions");

@@ -11,6 +11,7 @@ from pytest import approx
 
 from harness import wait_until
 from harness.page import HUES
+from harness.pprof import write_pprof
 
 SHOP = """\
 shop;main;buy;copy 30000
@@ -167,16 +168,45 @@ def test_a_comparison_has_both_sides_and_what_vanished(stacks, browser):
     page = stacks(COMPARED, "--compare=share", view="functions")
     rows = page.rows()
     assert list(rows)[:3] == ["lost", "fresh", "copy"]
-    assert rows["copy"] == ["40.0%", "50.0%", "+10.0%"] * 2
-    assert rows["old"] == ["", "", "", "70.0%", "", "-70.0%"]
+    assert rows["copy"] == ["40.00%", "50.00%", "+10.00 pt"] * 2
+    assert rows["old"] == ["", "", "", "70.00%", "", "-70.00 pt"]
     assert page.texts("#functions em") == ["gone", "new", "gone"]
 
     browser.press("1")
-    assert page.tooltip(3, 0.5)[2].endswith("10.0% before, 50.0% now, change +40.0 points")
-    assert page.search("lost").endswith("40.0% before, 0.0% now, change -40.0 points (gone)")
+    assert page.tooltip(3, 0.5)[2].endswith("10.00% before, 50.00% now, change +40.00 pt")
+    assert page.search("lost").endswith("40.00% before, 0.00% now, change -40.00 pt (gone)")
     browser.press("Enter")
     assert page.chosen == page.tooltip(4, 0.6)[0] == "lost"
     assert page.address["widths"] == "before"
+
+
+def test_noise_is_that_of_the_text_report(stacks, ktop, browser):
+    page = stacks("".join(f"shop;f{i} 100 {50 + 10 * i}\n" for i in range(11)), view="functions")
+    rows = ktop.profile("--input", "stacks.folded").reports[0]["rows"]
+    noisy = {row["symbol"] for row in rows if row["within_noise"]}
+    assert 0 < len(noisy) < 10
+    assert {name for name, cells in page.rows().items() if cells[2].startswith("~")} == noisy
+
+
+def test_a_delta_keeps_its_signs(show, home, browser):
+    write_pprof(home / "delta", [(["grow", "main"], [300], {}), (["drop", "main"], [-100], {})],
+                types=[("objects", "count")])
+    page = show("--input", "delta", fragment="#view=functions&function=main")
+    assert {name: cells[3:] for name, cells in page.rows().items()} == {
+        "grow": ["", "300", "+300"], "drop": ["100", "", "-100"], "main": ["100", "300", "+200"]}
+    browser.press("1")
+    assert page.tooltip(page.find("main")[0] + 1, 0.2)[2] == \
+        "25.00% of all changes, 100 fell, 0 rose, change -100"
+
+
+def test_functions_of_one_name_stay_apart(stacks, browser):
+    page = stacks("shop;main;read 1\nshop;main;read_[k] 3\n")
+    for part, share in (0.1, "75.00%"), (0.9, "25.00%"):
+        browser.click(*page.at(3, part))
+        browser.open(page.path, "#" + urlencode(page.address))
+        assert page.tooltip(3, 0.5)[2].startswith(share)
+        assert browser.text("figures").startswith(share)
+        browser.press("Escape")
 
 
 def test_tab_and_enter_press_buttons(stacks, browser):
