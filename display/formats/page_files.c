@@ -6,7 +6,7 @@
 		".byte 0\n.popsection")
 
 EMBED(page_body, FILE_OF("body.html"));
-EMBED(page_style, FILE_OF("style.css"));
+EMBED(page_style, FILE_OF("style.css") FILE_OF("time.css"));
 
 /* clang-format off */
 EMBED(page_script,
@@ -24,5 +24,13 @@ EMBED(page_script,
       FILE_OF("flame_view.js")
       FILE_OF("functions_view.js")
       FILE_OF("callers_view.js")
+      FILE_OF("range.js")
+      FILE_OF("timeline.js")
+      FILE_OF("time.js")
+      FILE_OF("follow.js")
+      FILE_OF("folded.js")
+      FILE_OF("protobuf.js")
+      FILE_OF("pprof.js")
+      FILE_OF("download.js")
       FILE_OF("main.js"));
 /* clang-format on */

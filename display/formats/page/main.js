@@ -64,6 +64,8 @@ const KEYS = {
 	s: () => viewName() === "functions" && sortByNext(),
 	n: () => nextMatch(1),
 	N: () => nextMatch(-1),
+	t: () => timelineCanvas.focus(),
+	d: offerDownloads,
 	Backspace: () => currentView().back?.(),
 	Escape: reset,
 	"/": () => element("search").select(),
@@ -90,7 +92,7 @@ function takeKey(event) {
 
 // A button that the mouse has pressed must not keep the focus, or Enter would press it again.
 function returnFocus(event) {
-	if (event.detail && event.target.closest("button, summary") && !element("help").open)
+	if (event.detail && event.target.closest("button, summary") && !document.querySelector("dialog[open]"))
 		focusView();
 }
 
@@ -99,6 +101,8 @@ function start() {
 	readAddress();
 	startColours();
 	startSearch();
+	startTime();
+	startDownload();
 	for (const name of VIEWS.keys())
 		element(`view-${name}`).onclick = () => showView(name);
 	element("invert").onclick = invert;

@@ -9,7 +9,7 @@ from .processes import PATIENCE, needs_program, wait_until
 
 FLAGS = ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
-         "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe")
+         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe")
 WIDTH, HEIGHT = 1200, 700
 KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}  # for what the browser itself does on them
 
@@ -72,10 +72,14 @@ class Browser:
         return [event["params"] for event in self.events if event["method"] == method]
 
     def open(self, path, fragment=""):
+        self.visit(path.as_uri() + fragment)
+
+    def visit(self, url):
         self.evaluate("0")
         self.events.clear()
         # Only a change of the fragment would not load the page anew.
-        if "loaderId" not in self.call("Page.navigate", url=path.as_uri() + fragment):
+        if "loaderId" not in self.call("Page.navigate", url=url):
+            wait_until(lambda: self.reported("Page.navigatedWithinDocument"), "the fragment")
             self.call("Page.reload")
         wait_until(lambda: self.reported("Page.loadEventFired"), "the page")
 
