@@ -814,9 +814,9 @@ int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history
 	return end;
 }
 
-void pprof_builder_name_jit(struct pprof_builder *builder)
+struct call_tree *pprof_builder_tree(struct pprof_builder *builder)
 {
-	call_tree_name_jit(builder->tree);
+	return builder->tree;
 }
 
 void pprof_builder_name_filter(struct pprof_builder *builder, char *words)

@@ -36,8 +36,8 @@ void pprof_builder_fit_servers(struct pprof_builder *builder);
 int64_t pprof_builder_add(struct pprof_builder *builder, struct history *history, uint64_t from,
 			  uint64_t to);
 
-/* After this, a sum no longer refers to the history, so another thread can take it. */
-void pprof_builder_name_jit(struct pprof_builder *builder);
+/* A sum's stacks so far. Once their JIT frames are named, another thread can prune or take them. */
+struct call_tree *pprof_builder_tree(struct pprof_builder *builder);
 
 /*
  * Takes ownership of a description of the filter, which begins with PPROF_REMARK_FILTER, or is

@@ -24,6 +24,7 @@
 enum build_stage {
 	BUILD_SUMMING,
 	BUILD_READING, /* its task reads the archive */
+	BUILD_PRUNING,
 	BUILD_PRINTING,
 	BUILD_DONE,
 };
@@ -242,13 +243,33 @@ static void read_archive(void *context)
 	range_sum_read_archive(&build->answer.sums[build->side], &build->task);
 }
 
+static void prune(void *context)
+{
+	struct build *build = context;
+
+	range_sum_prune(&build->answer.sums[build->side]);
+}
+
 static void print(void *context)
 {
 	range_answer_print(&((struct build *)context)->answer);
 }
 
+static int64_t start_task(struct range_endpoint *endpoint, struct build *build,
+			  enum build_stage stage, void (*work)(void *build))
+{
+	build->stage = stage;
+	background_start(endpoint->background, &build->task, work, build);
+	return EXPORTER_NEVER;
+}
+
+static bool is_computing(const struct range_endpoint *endpoint)
+{
+	return count_in_stage(endpoint, BUILD_PRUNING) || count_in_stage(endpoint, BUILD_PRINTING);
+}
+
 /*
- * Only one build reads the archive at a time, and none is summed while another is printed, which
+ * Only one build reads the archive at a time, and none is summed while another computes, which
  * bounds the memory. Returns when it can go on, unless the end of a task will tell.
  */
 static int64_t sum_up(struct range_endpoint *endpoint, struct build *build, uint64_t taken)
@@ -265,6 +286,8 @@ static int64_t sum_up(struct range_endpoint *endpoint, struct build *build, uint
 
 		if (step == RANGE_BUSY)
 			return 0;
+		if (step == RANGE_NEEDS_PRUNING)
+			return start_task(endpoint, build, BUILD_PRUNING, prune);
 		build->needs_archive = step == RANGE_NEEDS_ARCHIVE;
 		build->side += step == RANGE_DONE;
 	}
@@ -272,9 +295,7 @@ static int64_t sum_up(struct range_endpoint *endpoint, struct build *build, uint
 		if (count_in_stage(endpoint, BUILD_READING))
 			return EXPORTER_NEVER;
 		build->needs_archive = false;
-		build->stage = BUILD_READING;
-		background_start(endpoint->background, &build->task, read_archive, build);
-		return EXPORTER_NEVER;
+		return start_task(endpoint, build, BUILD_READING, read_archive);
 	}
 	if (answer->form != ANSWER_PPROF) {
 		due = served_timeline_advance(endpoint->timeline, taken, deadline);
@@ -283,9 +304,7 @@ static int64_t sum_up(struct range_endpoint *endpoint, struct build *build, uint
 		answer->timeline = time_steps_copy(served_timeline_steps(endpoint->timeline));
 		answer->notes[1] = served_timeline_note(endpoint->timeline);
 	}
-	build->stage = BUILD_PRINTING;
-	background_start(endpoint->background, &build->task, print, build);
-	return EXPORTER_NEVER;
+	return start_task(endpoint, build, BUILD_PRINTING, print);
 }
 
 /* Only pages are kept: a profile of the last seconds must be of these very seconds. */
@@ -313,7 +332,7 @@ static int64_t collect(struct range_endpoint *endpoint)
 
 		if (build->task.running)
 			continue;
-		if (keep && build->stage == BUILD_READING)
+		if (keep && (build->stage == BUILD_READING || build->stage == BUILD_PRUNING))
 			build->stage = BUILD_SUMMING;
 		if (keep && build->stage == BUILD_PRINTING) {
 			deliver(build);
@@ -355,8 +374,7 @@ int64_t range_endpoint_advance(struct range_endpoint *endpoint, uint64_t taken)
 		return due;
 	if (run->settings->input && !input_is_ready(endpoint, &taken))
 		return MIN(due, clock_ms() + INPUT_CHECK_TIME);
-	for (size_t i = 0; i < endpoint->builds->len && due > clock_ms() &&
-			   !count_in_stage(endpoint, BUILD_PRINTING);
+	for (size_t i = 0; i < endpoint->builds->len && due > clock_ms() && !is_computing(endpoint);
 	     i++) {
 		struct build *build = endpoint->builds->pdata[i];
 		const uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);

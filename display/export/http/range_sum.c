@@ -256,6 +256,27 @@ static bool plan(struct range_sum *sum, const struct history *history, uint64_t 
 	return is_live ? plan_live(sum, history) : plan_input(sum, history);
 }
 
+static struct call_tree *growing_tree(const struct range_sum *sum)
+{
+	return sum->builder ? pprof_builder_tree(sum->builder) : sum->part;
+}
+
+/* A tree that reaches its limit prunes itself, which would hold up the display for too long. */
+static bool is_nearly_full(const struct call_tree *tree)
+{
+	return tree && tree->count >= tree->limit - tree->limit / 8;
+}
+
+void range_sum_prune(struct range_sum *sum)
+{
+	struct call_tree *tree = growing_tree(sum);
+	const uint32_t limit = tree->limit;
+
+	tree->limit = tree->count;
+	call_tree_prune(tree);
+	tree->limit = MAX(tree->limit, limit);
+}
+
 enum range_step range_sum_advance(struct range_sum *sum, struct session *session, uint64_t taken,
 				  uint64_t deadline)
 {
@@ -273,17 +294,17 @@ enum range_step range_sum_advance(struct range_sum *sum, struct session *session
 			.to = history_reach(history, sum->rest.from, sum->rest.to, STEP_BYTES),
 		};
 
+		/* JIT maps are for this thread to read. */
+		if (is_nearly_full(growing_tree(sum))) {
+			call_tree_name_jit(growing_tree(sum));
+			return RANGE_NEEDS_PRUNING;
+		}
 		add(sum, history, session_events(session), &piece);
 		sum->rest.from = piece.to;
 	} while (sum->rest.from < sum->rest.to && clock_now() < deadline);
 	if (sum->rest.from < sum->rest.to)
 		return RANGE_BUSY;
-
-	/* JIT maps are for this thread to read. */
-	if (sum->builder)
-		pprof_builder_name_jit(sum->builder);
-	else
-		call_tree_name_jit(sum->part);
+	call_tree_name_jit(growing_tree(sum));
 	end_names(sum, history);
 	return RANGE_DONE;
 }

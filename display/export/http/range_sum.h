@@ -25,6 +25,7 @@ struct query served_query(const struct event_info *info);
 enum range_step {
 	RANGE_BUSY,	     /* call again */
 	RANGE_NEEDS_ARCHIVE, /* call range_sum_read_archive(), and then again */
+	RANGE_NEEDS_PRUNING, /* likewise range_sum_prune() */
 	RANGE_DONE,
 };
 
@@ -64,6 +65,7 @@ void range_sum_clear(struct range_sum *sum);
 enum range_step range_sum_advance(struct range_sum *sum, struct session *session, uint64_t taken,
 				  uint64_t deadline);
 
-/* These two are for a background task. */
+/* These are for a background task. */
+void range_sum_prune(struct range_sum *sum);
 void range_sum_read_archive(struct range_sum *sum, const struct background_task *task);
 void range_sum_finish(struct range_sum *sum);

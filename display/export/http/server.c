@@ -32,9 +32,10 @@
 #define IDLE_TIME 10000
 #define CLOSING_TIME 300
 #define RESTING_TIME 100
+#define SERVING_TIME 20
 
 /* While others need its place, a client has this long to ask, and to read on. */
-#define CROWDED_REQUEST_TIME 100
+#define CROWDED_REQUEST_TIME 50
 #define CROWDED_STALL_TIME 1000
 #define CROWDED_CHECK_TIME 10
 
@@ -459,11 +460,19 @@ static int64_t drop_overdue(struct http *http)
 	return next;
 }
 
+static int daemon_fd(const struct http *http)
+{
+	return http->mhd.get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+}
+
+static bool is_readable(int fd)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) > 0;
+}
+
 static bool watch_daemon(struct http *http, int operation)
 {
-	int fd = http->mhd.get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-
-	return !epoll_ctl(http->epoll, operation, fd,
+	return !epoll_ctl(http->epoll, operation, daemon_fd(http),
 			  &(struct epoll_event){ .events = http->resting ? 0 : EPOLLIN });
 }
 
@@ -479,7 +488,7 @@ static bool rest_if_starved(struct http *http)
 	return starved;
 }
 
-int64_t http_serve(struct http *http)
+static int64_t serve_once(struct http *http)
 {
 	MHD_UNSIGNED_LONG_LONG timeout;
 	int64_t due;
@@ -492,13 +501,25 @@ int64_t http_serve(struct http *http)
 	due = drop_overdue(http);
 	/* A daemon at its limit does not watch the listener. */
 	if (http->requests->len >= CONNECTIONS_MAX) {
-		if (poll(&(struct pollfd){ .fd = http->listener, .events = POLLIN }, 1, 0) > 0)
+		if (is_readable(http->listener))
 			drop_slow(http);
 		due = MIN(due, clock_ms() + CROWDED_CHECK_TIME);
 	}
 	if (http->mhd.get_timeout(http->daemon, &timeout) == MHD_YES)
 		due = MIN(due, clock_ms() + (int64_t)MIN(timeout, IDLE_TIME));
 	return http->run_again ? 0 : due;
+}
+
+/* A run accepts only a few connections. A queue of them must not wait for the display each time. */
+int64_t http_serve(struct http *http)
+{
+	const int64_t end = clock_ms() + SERVING_TIME;
+	int64_t due;
+
+	do
+		due = serve_once(http);
+	while (!http->resting && clock_ms() < end && (!due || is_readable(daemon_fd(http))));
+	return due;
 }
 
 /* Takes ownership of the socket. */

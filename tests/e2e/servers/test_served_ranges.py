@@ -1,6 +1,7 @@
 """The routes of --listen that show the past: ranges, the folder, comparisons, and --input."""
 
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -11,7 +12,7 @@ import pytest
 from harness import needs_sampling, wait_until
 from harness.fake_recording import NIGHT, Recorded, at
 from harness.pprof import Pprof
-from harness.server import Server
+from harness.server import Server, fetch
 
 PPROF = "/debug/pprof/profile"
 SAMPLE = 10**7  # nanoseconds, in a made-up recording
@@ -163,3 +164,24 @@ def test_an_earlier_run_of_another_event_is_shown_but_not_added(ktop, night):
         assert refusal(server, f"{route}?since={at(0)}").startswith("400 an earlier run had other")
     assert "other events" in str(profile_of(server)["missing"])
     server.run.stop(status=143)
+
+
+@needs_sampling
+def test_the_screen_serves_its_baseline(terminal, workloads, night):
+    terminal.start("-e", "cpu-clock", "-g", "-d", 0.2, "-p", workloads.start("spinner").pid,
+                   "--baseline", night, "--listen", 0)
+    terminal.until("listening on")
+    port = int(re.search(r"listening on http://127.0.0.1:(\d+)/", terminal.text())[1])
+    profile = json.loads(fetch(port, "/profile.json").body)
+    assert selves(profile, profile["baseline"]["self"]) == {"calm": 600, "busy": 1500}
+
+
+@needs_sampling
+def test_a_full_history_drops_its_oldest_seconds(ktop, workloads):
+    server = Server(ktop, "-c", 1, "-g", "--history=1M", "-o", "/dev/null", "-p",
+                    workloads.start("many_stacks", 10**9).pid, event="page-faults")
+    first = profile_of(server)["served"]["since"]
+    later = wait_until(lambda: (now := profile_of(server))["served"]["since"] > first and now,
+                       "a full history")
+    assert later["samples"] and later["timeline"]["edges"][0] > first
+    assert refusal(server, f"/?until={stamp(first + 100)}").startswith("404")
