@@ -178,10 +178,11 @@ def test_the_screen_serves_its_baseline(terminal, workloads, night):
 
 @needs_sampling
 def test_a_full_history_drops_its_oldest_seconds(ktop, workloads):
-    server = Server(ktop, "-c", 1, "-g", "--history=1M", "-o", "/dev/null", "-p",
-                    workloads.start("many_stacks", 10**9).pid, event="page-faults")
+    server = Server(ktop, "-c", 3, "-g", "--history=1M", "-o", "/dev/null", "--",
+                    workloads.build("many_stacks"), 10**9, event="page-faults")
     first = profile_of(server)["served"]["since"]
-    later = wait_until(lambda: (now := profile_of(server))["served"]["since"] > first and now,
-                       "a full history")
+    wait_until(lambda: server.get(f"{PPROF}?until={stamp(first + 100)}").status == 404,
+               "a full history")
+    later = profile_of(server, "since=-1h")
     assert later["samples"] and later["timeline"]["edges"][0] > first
-    assert refusal(server, f"/?until={stamp(first + 100)}").startswith("404")
+    server.run.stop(status=143)
