@@ -65,8 +65,20 @@ const objectColumn = {
 	fill: (cell, row) => cell.textContent = cell.title = functions[row].object,
 };
 
+// What the share of self is in time or in percent of a CPU, where the profile tells that.
+function amountColumns({ weight, time }) {
+	const [title, amounts, format] = profile.time ? ["Self time", weight, duration] :
+		[profile.cpuEstimated ? "Self ~CPU" : "Self CPU", time, amount => `${(amount * profile.cpu).toFixed(1)}%`];
+
+	return profile.baseline || (!profile.time && profile.cpu === null) ? [] : [{
+		key: "amount", title, className: "amount minor",
+		value: row => amounts[row],
+		fill: (cell, row) => cell.textContent = amounts[row] ? format(amounts[row]) : "",
+	}];
+}
+
 const functionColumns = remembered(({ self, total }) => [
-	...figureColumns("self", "Self", self), ...figureColumns("total", "Total", total),
+	...figureColumns("self", "Self", self), ...figureColumns("total", "Total", total), ...amountColumns(self),
 	nameColumn("Function"), objectColumn,
 ]);
 
@@ -155,10 +167,21 @@ function shownFunction() {
 	       functions[functionRows(sumFunctions(weights), currentSearch(), column, reversed)[0]] ?? null;
 }
 
+// The whole has the longest figure, and no figure may be cut short.
+function figureLetters() {
+	const whole = sumAt(weights.total, ROOT);
+
+	if (!profile.baseline)
+		return share(profile.weight).length;
+	return formatChange(newSum()).length - formatFigure(0).length + "~".length +
+	       formatFigure(Math.max(figureNow(whole), figureBefore(whole))).length;
+}
+
 function drawFunctions() {
 	const sums = sumFunctions(weights), { column, reversed } = currentOrder(), func = shownFunction();
 	const moved = `${state.function}\n${state.object}`;
 
+	element("functions-view").style.setProperty("--letters", figureLetters());
 	functionTable.show(functionColumns(sums), functionRows(sums, currentSearch(), column, reversed));
 	functionTable.showOrder(column.key, Boolean(column.compare) !== reversed);
 	functionTable.chosen = func?.index;

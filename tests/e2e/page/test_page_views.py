@@ -199,6 +199,13 @@ def test_a_delta_keeps_its_signs(show, home, browser):
         "25.00% of all changes, 100 fell, 0 rose, change -100"
 
 
+def test_a_long_figure_is_not_cut_short(stacks, browser):
+    stacks("shop;work 1 123456789012345\n", "--compare=total", view="functions")
+    assert browser.evaluate("""[...document.querySelectorAll(".body .figure")]
+        .map(cell => cell.scrollWidth - cell.clientWidth).join("")""").strip("0") == ""
+    assert "+123456789012344" in browser.text("functions")
+
+
 def test_functions_of_one_name_stay_apart(stacks, browser):
     page = stacks("shop;main;read 1\nshop;main;read_[k] 3\n")
     for part, share in (0.1, "75.00%"), (0.9, "25.00%"):
