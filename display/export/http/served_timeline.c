@@ -100,9 +100,7 @@ static void start_reading(struct served_timeline *timeline, const struct history
 						 MAX(before, archive_boundary(history)) };
 	timeline->reading = true;
 	timeline->wait_end = clock_ms() + ARCHIVE_WAIT;
-	if (!before)
-		timeline->note =
-			"The timeline lacks the recorded files, which are still being read.";
+	timeline->note = "The timeline lacks recorded files that are still being read.";
 	background_start(timeline->background, &timeline->task, read_archive, timeline);
 }
 

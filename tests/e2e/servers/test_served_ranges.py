@@ -28,6 +28,11 @@ def profile_of(server, query=""):
     return json.loads(reply.body)
 
 
+def with_whole_timeline(server, query=""):
+    return wait_until(lambda: "being read" not in str((now := profile_of(server, query))["missing"])
+                      and now, "the folder's timeline")
+
+
 def selves(profile, weights=None):
     """Samples of a made-up recording, by innermost function."""
     sums = Counter()
@@ -138,7 +143,7 @@ def test_a_live_page_covers_folder_and_history_and_no_second_twice(ktop, workloa
     wait_until(lambda: len(list(night.glob("*.pb.gz"))) == 4, "a slice in the folder")
     assert selves(profile := profile_of(server), profile["baseline"]["self"]) == {"gone": 20}
 
-    whole = profile_of(server, f"since={at(0)}")
+    whole = with_whole_timeline(server, f"since={at(0)}")
     assert (selves(whole)["calm"], selves(whole)["busy"]) == (600, 1500)
     assert whole["timeline"]["edges"][0] == NIGHT * 1000
     assert "Files that cannot be read are left out: 1." in whole["missing"]
@@ -149,9 +154,9 @@ def test_a_live_page_covers_folder_and_history_and_no_second_twice(ktop, workloa
     own = profile_of(server, f"since={at(1000)}&{until}")
     pulled = Pprof(server.get(f"{PPROF}?since={at(0)}&{until}").body)
     assert pulled.total() == whole["samples"] == 2100 + own["samples"]
-    seconds = 90 + (own["served"]["until"] - own["served"]["since"]) / 1000
-    assert pulled.duration / 10**9 == pytest.approx(seconds, abs=0.05)
-    assert sum(whole["timeline"]["seconds"]) == pytest.approx(seconds, abs=0.05)
+    for seconds, end in ((pulled.duration / 10**9, own["end"]),
+                         (sum(whole["timeline"]["seconds"]), whole["timeline"]["edges"][-1])):
+        assert seconds == pytest.approx(90 + (end - own["start"]) / 1000, abs=0.05)
     assert b"secret" not in server.get("/").body
     assert "skipping" not in server.run.stop(status=143).stderr
 
@@ -162,7 +167,7 @@ def test_an_earlier_run_of_another_event_is_shown_but_not_added(ktop, night):
     assert profile_of(server, f"until={at(5)}")["event"] == "cpu-clock"
     for route in "/", PPROF:
         assert refusal(server, f"{route}?since={at(0)}").startswith("400 an earlier run had other")
-    assert "other events" in str(profile_of(server)["missing"])
+    assert "other events" in str(with_whole_timeline(server)["missing"])
     server.run.stop(status=143)
 
 
