@@ -64,13 +64,13 @@ static const struct suffix {
 	{ 'w', OBJECT_UNKNOWN },					   /* of the waker */
 };
 
-/* The file does not say why a stack ended, so any reason of the right class will do. */
+/* The file does not say why a stack ended. */
 static const struct {
 	const char *text;
 	enum unwind_end end;
 } marks[] = {
-	{ "[truncated]", UNWIND_STACK_UNREAD },
-	{ "[broken]", UNWIND_NO_MAPPING },
+	{ "[truncated]", UNWIND_TRUNCATED },
+	{ "[broken]", UNWIND_BROKEN },
 	{ "[partial]", UNWIND_PARTIAL },
 };
 

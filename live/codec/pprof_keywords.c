@@ -9,6 +9,7 @@ const char *const pprof_stack_methods[STACKS_LBR + 1] = {
 };
 
 const char *const pprof_stack_ends[UNWIND_END_COUNT] = {
+	[UNWIND_TRUNCATED] = "truncated-unknown",
 	[UNWIND_FRAME_LIMIT] = "truncated-frame-limit",
 	[UNWIND_DUMP_FULL] = "truncated-dump-full",
 	[UNWIND_STACK_UNREAD] = "truncated-stack-unread",
@@ -16,6 +17,7 @@ const char *const pprof_stack_ends[UNWIND_END_COUNT] = {
 	[UNWIND_SCRIPT_CUT] = "truncated-script-cut",
 	[UNWIND_ON_HEAP] = "truncated-on-heap",
 	[UNWIND_CALLS_DROPPED] = "truncated-calls-dropped",
+	[UNWIND_BROKEN] = "broken-unknown",
 	[UNWIND_NO_FRAME_POINTER] = "broken-no-frame-pointer",
 	[UNWIND_NO_CFI] = "broken-no-cfi",
 	[UNWIND_BAD_CFI] = "broken-bad-cfi",

@@ -835,8 +835,7 @@ static const char *label_text(const struct sample_labels *labels, enum role role
 static enum unwind_end end_of(const char *word)
 {
 	return word_index(pprof_stack_ends, UNWIND_END_COUNT, word,
-			  g_str_has_prefix(word, "truncated") ? UNWIND_STACK_UNREAD
-							      : UNWIND_NO_MAPPING);
+			  g_str_has_prefix(word, "truncated") ? UNWIND_TRUNCATED : UNWIND_BROKEN);
 }
 
 static struct profile_sample read_labels(struct sample_labels *labels, const Pprof__Sample *sample)

@@ -345,6 +345,7 @@ static void visit(struct scan *scan, const struct entry *entry)
 	count_scriptless(search, entry);
 	count_lineless(search, entry);
 	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL &&
+	    entry->end != UNWIND_TRUNCATED && entry->end != UNWIND_BROKEN &&
 	    !search->info->run->foreign)
 		count_cut(search, entry);
 }

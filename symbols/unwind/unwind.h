@@ -12,6 +12,7 @@ enum unwind_end {
 	UNWIND_COMPLETE,
 
 	/* Truncated: there are more callers, out of our reach. */
+	UNWIND_TRUNCATED, /* an input does not say why */
 	UNWIND_FRAME_LIMIT,
 	UNWIND_DUMP_FULL,
 	UNWIND_STACK_UNREAD,  /* the kernel could not copy it, or it lies on another stack */
@@ -21,6 +22,7 @@ enum unwind_end {
 	UNWIND_CALLS_DROPPED, /* the CPU's call stack does not go back that far */
 
 	/* Broken: the next caller cannot be found. */
+	UNWIND_BROKEN, /* an input does not say why */
 	UNWIND_NO_FRAME_POINTER,
 	UNWIND_NO_CFI,
 	UNWIND_BAD_CFI,

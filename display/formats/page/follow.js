@@ -18,7 +18,7 @@ async function fetchProfile(times, signal) {
 
 		if (reply.ok)
 			return { data: await reply.json() };
-		return { trouble: `ktop answers: ${(await reply.text()).trim()}`, retry: reply.status === BUSY };
+		return { trouble: `The server answers: ${(await reply.text()).trim()}`, retry: reply.status === BUSY };
 	} catch {
 		return { trouble: "The server is gone. This is the last that it sent.", retry: true };
 	}

@@ -5,7 +5,9 @@ const PPROF = {
 	sampleType: 1, sample: 2, mapping: 3, location: 4, function: 5, string: 6,
 	time: 9, duration: 10, periodType: 11, period: 12, comment: 13, defaultType: 14,
 };
-const STACK_ENDS = new Map([["[truncated]", "truncated"], ["[broken]", "broken"], ["[partial]", "partial"]]);
+const STACK_ENDS = new Map([
+	["[truncated]", "truncated-unknown"], ["[broken]", "broken-unknown"], ["[partial]", "partial"],
+]);
 
 // Gives a function that numbers keys from `first` on, and calls add(number) for each new key.
 function numbering(first) {
@@ -147,7 +149,7 @@ function putPprofHeading(file, filter) {
 	file.comment("#slice", {
 		length, wall: end / 1000n, lost: recorded.lost, throttled: recorded.throttled, flat: !profile.stacks,
 	});
-	if (!profile.fixedPeriod)
+	if (!profile.fixedPeriod || sampling.hasWaits)
 		file.comment("samples are shared out among the stacks by weight");
 	if (profile.cpuEstimated)
 		file.comment("cpu is an estimate from the samples, and not the kernel's accounting");

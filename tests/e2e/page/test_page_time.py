@@ -81,6 +81,9 @@ def test_a_range_in_a_file_is_exact_and_so_are_its_downloads(ktop, home, show, b
     assert folded.read_text() == ktop.report("--format=folded", *recording, *between(2, 7))
     assert folded.read_text() == ktop.report("--format=folded", "--input", pprof, "--inline")
     assert rows_of(ktop, "--input", pprof, "--inline") == rows_of(ktop, *recording, *between(2, 7))
+    # The page does not know why a stack was cut, so no cause may be made up for it.
+    assert "truncated" in ktop.run("--batch", *recording).stderr
+    assert "truncated" not in ktop.run("--batch", "--input", pprof).stderr
     top = go_pprof(ktop, "-top", "-unit=ms", pprof)
     assert "Duration: 5s, Total samples = 2750ms" in top
     assert re.search(r" 1200ms .* early\n", top) and re.search(r" 200ms .* hash \(inline\)\n", top)
@@ -206,11 +209,12 @@ def test_a_live_page_follows_until_a_range_is_chosen(ktop, home, browser, worklo
 
     server = Server(ktop, "-g", "-p", workloads.start("split").pid)
     wait_until(lambda: b'"sixty"' in server.get("/profile.json").body, "a sample")
-    browser.visit(f"http://127.0.0.1:{server.port}/#view=callers&function=sixty")
+    browser.visit(f"http://127.0.0.1:{server.port}/#zoom=[%22split%22]&function=sixty")
     first = samples()
     assert browser.text("time-status").startswith("Following")
     wait_until(lambda: samples() > first, "more samples")
-    assert browser.text("chosen") == "sixty"
+    assert browser.text("chosen") == "sixty" and "of the zoom" in browser.text("figures")
+    browser.press("Escape")
 
     browser.press("t", "Home", "Enter")
     until_text(browser, "time-status", "Not following")
