@@ -84,8 +84,8 @@ function drawTime() {
 
 	const { draft, forBefore } = choice;
 	const marks = [
-		{ range: draft && forBefore ? draft : hasBefore() && rangeOfState("before_"), colour: "before" },
 		{ range: draft && !forBefore ? draft : shownRange(), colour: "accent" },
+		{ range: draft && forBefore ? draft : hasBefore() && rangeOfState("before_"), colour: "before" },
 	];
 
 	// A screen reader reads out each change.
