@@ -50,7 +50,7 @@ CLANG_CFLAGS := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)), \
 
 # The user's flags come last, so they win.
 compile = $(CC) $(ktop_cflags) $(CLANG_CFLAGS) $(hardening_cflags) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -c -o $@ $<
-link = $(CC) -pthread $(hardening_ldflags) $(wrapping_ldflags) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ \
+link = $(CC) -pthread $(wrapping_ldflags) $(hardening_ldflags) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ \
 	$(library_ldlibs) $(LDLIBS)
 
 for_this_arch = $(filter-out %.bpf.c $(OTHER_ARCH:%=\%_%.c),$1)
