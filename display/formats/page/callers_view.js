@@ -46,9 +46,11 @@ function drawCallers() {
 
 for (const graph of [callerGraph, calleeGraph])
 	graph.element.onfocus = () => {
+		if (graph === activeGraph)
+			return;
 		activeGraph = graph;
-		callerGraph.refresh();
-		calleeGraph.refresh();
+		callerGraph.paint();
+		calleeGraph.paint();
 		drawDetails();
 	};
 

@@ -3,7 +3,7 @@
 const LINE = 18; // pixels
 const THINNEST = 1; // a narrower frame is painted together with its narrow neighbours
 const MATCH_WIDTH = 3; // of the mark for a match that is too narrow to paint
-const LAYOUT_TIME = 10; // ms for lines out of sight, which only give the scroll bar its size
+const LAYOUT_TIME = 8; // ms for lines out of sight, which only give the scroll bar its size
 const CALLERS_IN_SIGHT = 6;
 
 function showTooltip(description, event) {
@@ -107,13 +107,15 @@ class Graph {
 			this.lines.reverse();
 			this.isComplete = false;
 			showTooltip(null);
+			this.layOut(0, LAYOUT_TIME);
+		} else {
+			this.layOut(0);
 		}
-		this.layOut(0);
 	}
 
-	// As deep as asked for and as is in sight, and further while that is quick.
-	layOut(depth) {
-		const { lines, offset } = this, deadline = performance.now() + LAYOUT_TIME;
+	// As deep as asked for and as is in sight, and further for `time` ms.
+	layOut(depth, time = 0) {
+		const { lines, offset } = this, deadline = performance.now() + time;
 		const needed = Math.max(depth, offset / LINE) + innerHeight / LINE;
 
 		while (!this.isComplete && (lines.length < needed || performance.now() < deadline)) {
@@ -131,13 +133,16 @@ class Graph {
 			this.offset = offset;
 	}
 
-	// A hidden graph may be of an earlier profile.
+	// After a scroll or a change of size. A hidden graph may be of an earlier profile.
 	refresh() {
-		if (!this.zoomed || !this.scroller.clientWidth)
+		const { painted, scroller: { clientWidth: width, clientHeight: height } } = this;
+
+		if (!painted || !width ||
+		    (width === this.width && height === painted.height && this.offset === painted.offset))
 			return;
 		// The browser keeps the top in place when the height changes.
-		if (this.upwards && this.painted && this.painted.height !== this.scroller.clientHeight)
-			this.offset = this.painted.offset;
+		if (this.upwards && height !== painted.height)
+			this.offset = painted.offset;
 		this.show(this.zoomed);
 		this.paint();
 	}
@@ -213,7 +218,7 @@ class Graph {
 			const label = letters.length > room ? [...letters.slice(0, room - 1), "…"] : letters;
 
 			context.fillStyle = colours.ink;
-			context.fillText(label.join(""), x + 4, y + LINE / 2, width - 8);
+			context.fillText(label.join(""), x + 4, y + LINE / 2 - 1, width - 8);
 		}
 
 		const isChosen = branch === this.chosen && this.showsChosen, thickness = isChosen ? 2 : 1;

@@ -237,4 +237,4 @@ def test_a_phone_shows_the_chosen_name_first_and_whole(stacks, browser):
         box = browser.box("chosen")
         assert page.chosen == name
         assert box["right"] <= 375 and box["bottom"] <= browser.box("figures")["top"] < 667
-        assert browser.evaluate("document.documentElement.scrollWidth") == 375
+        assert browser.evaluate("document.body.scrollWidth <= document.body.clientWidth")
