@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 from .processes import wait_until
 
 LINE = 18
-HUES = {"native": 28, "kernel": 212, "JIT": 118, "inlined": 172, "match": 305}
+HUES = {"native": 28, "Python": 58, "kernel": 212, "JIT": 118, "inlined": 172, "match": 305}
 
 
 class Page:

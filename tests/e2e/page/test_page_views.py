@@ -199,6 +199,19 @@ def test_a_delta_keeps_its_signs(show, home, browser):
         "25.00% of all changes, 100 fell, 0 rose, change -100"
 
 
+def test_a_language_has_its_colour_and_foreign_cpu_time_is_an_estimate(show, home, browser):
+    write_pprof(home / "script", [(["total", "main"], [25, 250_000_000], {})], duration=10**9,
+                period=10**7, program="[python]",
+                comments=["#mapping id=1 path=[python] managed=1"])
+    page = show("--input", "script")
+    place = page.find("total")
+    assert page.tooltip(*place)[2].endswith("25.0% of a CPU (estimate)")
+    assert page.texts("#key li") == ["Python"]
+    assert page.colour(*place)[0] == approx(HUES["Python"], abs=8)
+    browser.press("2")
+    assert page.texts("#functions .amount") == ["Self ~CPU", "25.0%", ""]
+
+
 def test_a_long_figure_is_not_cut_short(stacks, browser):
     stacks("shop;work 1 123456789012345\n", "--compare=total", view="functions")
     assert browser.evaluate("""[...document.querySelectorAll(".body .figure")]
