@@ -1,10 +1,12 @@
 #include "display/export/http/served_timeline.h"
 
+#include "display/export/exporter.h"
+
 #define STEP_BYTES (1 << 20)
 
 /* In milliseconds. Steps only ever get longer, so they are made anew this often. */
 #define REBUILD_TIME 60000
-#define ARCHIVE_WAIT 1000 /* after that, pages go out without the archive's steps */
+#define ARCHIVE_WAIT 1000 /* after that, live pages go out without the archive's steps */
 
 struct served_timeline {
 	struct session *session;
@@ -99,7 +101,8 @@ static void start_reading(struct served_timeline *timeline, const struct history
 	timeline->to_read = (struct wall_range){ before ? before + 2 * ARCHIVE_MARGIN : 0,
 						 MAX(before, archive_boundary(history)) };
 	timeline->reading = true;
-	timeline->wait_end = clock_ms() + ARCHIVE_WAIT;
+	timeline->wait_end =
+		timeline->served->run.settings->input ? EXPORTER_NEVER : clock_ms() + ARCHIVE_WAIT;
 	timeline->note = "The timeline lacks recorded files that are still being read.";
 	background_start(timeline->background, &timeline->task, read_archive, timeline);
 }
