@@ -1,6 +1,7 @@
 #include "config/base/clock.h"
 
 #include <glib.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -21,22 +22,22 @@ static int64_t find_offset(const char *text, const char *name)
 	return seconds * (int64_t)NSEC_PER_SEC + strtoll(next, NULL, 10);
 }
 
-static void *read_offsets(void *argument)
+static struct offsets offsets;
+
+static void read_offsets(void)
 {
-	struct offsets *offsets = argument;
 	g_autofree char *text = NULL;
 
 	if (g_file_get_contents("/proc/self/timens_offsets", &text, NULL, NULL))
-		*offsets = (struct offsets){ find_offset(text, "monotonic"),
-					     find_offset(text, "boottime") };
-	return offsets;
+		offsets = (struct offsets){ find_offset(text, "monotonic"),
+					    find_offset(text, "boottime") };
 }
 
 int64_t clock_namespace_offset(clockid_t clock)
 {
-	static GOnce once = G_ONCE_INIT;
-	static struct offsets room;
-	const struct offsets *offsets = g_once(&once, read_offsets, &room);
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	return clock == CLOCK_BOOTTIME ? offsets->boottime : offsets->monotonic;
+	/* Unlike g_once(), it gives an order that ThreadSanitizer can see. */
+	pthread_once(&once, read_offsets);
+	return clock == CLOCK_BOOTTIME ? offsets.boottime : offsets.monotonic;
 }

@@ -288,7 +288,7 @@ static void count_scriptless(struct search *search, const struct entry *entry)
 	if (interpreter && !(settings->input && interpreter->ops == &vm_runtime))
 		count(search, entry, found,
 		      settings->input ? (struct cause){ DIAG_RECORDED_SCRIPT, SUBJECT_COMM }
-				      : name_causes[interpreter->refusal],
+				      : name_causes[atomic_load(&interpreter->refusal)],
 		      false);
 }
 
