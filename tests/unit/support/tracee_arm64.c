@@ -52,8 +52,11 @@ static bool is_call(uint32_t instruction)
 
 static bool is_over(const struct call *call, const uint64_t *registers)
 {
+	/* The address is a call's last byte, or the trampoline's first. */
+	uint64_t returns_to = (call->address + 1) & ~UINT64_C(3);
+
 	return registers[ARCH_SP] > call->slot ||
-	       (registers[ARCH_SP] == call->slot && registers[ARCH_PC] == call->address + 1);
+	       (registers[ARCH_SP] == call->slot && registers[ARCH_PC] == returns_to);
 }
 
 void tracee_follow_calls(struct tracee *tracee, const struct step *step)
