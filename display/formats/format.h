@@ -27,8 +27,10 @@ struct report {
 /* What a served page has besides the stacks of its range. */
 struct served_range {
 	bool live;     /* it follows the present */
-	int64_t since; /* these two are in microseconds since 1970 */
+	int64_t since; /* these four are in microseconds since 1970 */
 	int64_t until;
+	int64_t before_since; /* of the range that it is compared with, or 0 */
+	int64_t before_until;
 	const struct time_steps *timeline; /* of all that can be chosen */
 	const char *const *notes; /* more sentences on what is missing, up to a NULL; or NULL */
 };

@@ -6,20 +6,28 @@
 #include "live/store/weight_unit.h"
 
 #define MISSING_MAX 20
+#define PROGRAMS_MAX 3 /* in the heading of a run with -p or -t */
 
-/* NULL unless all stacks are of one command. */
-static const char *find_sole_command(const struct call_tree *tree)
+static int compare_names(const void *a, const void *b)
 {
-	const char *name = NULL;
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* NULL if the stacks are of no command, of more than `most`, or of an unknown one. */
+static char *list_commands(const struct call_tree *tree, size_t most)
+{
+	const char *names[PROGRAMS_MAX + 1] = { NULL };
+	size_t count = 0;
 
 	for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++) {
 		if (call_tree_parent(tree, i) != CALL_ROOT)
 			continue;
-		if (name)
+		if (count == most || !strcmp(call_tree_location(tree, i)->symbol, NAME_UNKNOWN))
 			return NULL;
-		name = call_tree_location(tree, i)->symbol;
+		names[count++] = call_tree_location(tree, i)->symbol;
 	}
-	return g_strcmp0(name, NAME_UNKNOWN) ? name : NULL;
+	qsort(names, count, sizeof(*names), compare_names);
+	return count ? g_strjoinv(", ", (char **)names) : NULL;
 }
 
 /* Arguments can hold secrets. The first field of folded stacks may be a whole command line. */
@@ -32,7 +40,7 @@ static char *find_program(const struct stack_report *report)
 		return g_path_get_basename(target->command[0]);
 	if (run->untimed || (run->cpu_wide && !run->foreign && !target->pids && !target->tids))
 		return NULL;
-	return g_strdup(find_sole_command(report->stacks));
+	return list_commands(report->stacks, target->pids || target->tids ? PROGRAMS_MAX : 1);
 }
 
 /* Of the stacks whose innermost frame, or a caller, is JIT code without a name. */

@@ -113,6 +113,15 @@ static void print_noise(GString *out, const struct diff *diff)
 	g_string_append_c(out, '}');
 }
 
+/* The address may say -15m, which only the server can place on the timeline. */
+static void print_time_before(GString *out, const struct served_range *served)
+{
+	if (!served || !served->before_until)
+		return;
+	page_print_count(out, ",\"beforeStart\":", served->before_since / G_TIME_SPAN_MILLISECOND);
+	page_print_count(out, ",\"beforeEnd\":", served->before_until / G_TIME_SPAN_MILLISECOND);
+}
+
 static void print_baseline(GString *out, const struct comparison *comparison,
 			   const struct call_tree *tree)
 {
@@ -159,6 +168,7 @@ void page_profile_print(GString *out, const struct stack_report *report)
 
 		print_tree(out, report, tree);
 		print_baseline(out, report->comparison, tree);
+		print_time_before(out, report->served);
 		call_tree_free(tree);
 	} else {
 		print_tree(out, report, report->stacks);

@@ -91,6 +91,8 @@ static GBytes *print_page(const struct range_answer *answer)
 	struct served_range served = { .live = !sum->served->run.settings->input,
 				       .since = sum->covered.since,
 				       .until = sum->covered.until,
+				       .before_since = answer->sums[SIDE_BEFORE].covered.since,
+				       .before_until = answer->sums[SIDE_BEFORE].covered.until,
 				       .timeline = answer->timeline };
 	struct stack_report report = { .options = &options,
 				       .info = sum->info,

@@ -22,6 +22,8 @@ function rangeOfState(prefix) {
 }
 
 const shownRange = () => rangeOfTimes(currentTimeline(), profile.start, profile.end);
+const shownRangeBefore = () => profile.served ?
+	rangeOfTimes(currentTimeline(), profile.beforeStart, profile.beforeEnd) : rangeOfState("before_");
 
 function tellOfTime(text) {
 	timeNotice = text;
@@ -85,7 +87,7 @@ function drawTime() {
 	const { draft, forBefore } = choice;
 	const marks = [
 		{ range: draft && !forBefore ? draft : shownRange(), colour: "accent" },
-		{ range: draft && forBefore ? draft : hasBefore() && rangeOfState("before_"), colour: "before" },
+		{ range: draft && forBefore ? draft : hasBefore() && shownRangeBefore(), colour: "before" },
 	];
 
 	// A screen reader reads out each change.

@@ -1,6 +1,7 @@
 """The page's timeline and downloads. What ktop itself says of a range is the right answer."""
 
 import re
+import subprocess
 from urllib.parse import parse_qsl
 
 import pytest
@@ -193,6 +194,13 @@ def test_a_served_recording_gives_ranges_and_a_page_that_stands_alone(ktop, home
     assert folded.read_text() == ktop.report("--format=folded", *recording, *between(6, 10))
     download(browser, "page", home).replace(page.path)
 
+    # A time in a form that only the server reads is marked as well.
+    paint = "document.getElementById('timeline').toDataURL()"
+    marked = browser.evaluate(paint)
+    browser.visit(browser.evaluate("location.href.replace(/before_since=[^&]*/, "
+                                   "'before_since=9000d+ago')"))
+    assert browser.evaluate(paint) == marked
+
     server.run.stop()
     drag(browser, 0.35, 0.45)
     until_text(browser, "time-notice", "The server is gone")
@@ -200,6 +208,17 @@ def test_a_served_recording_gives_ranges_and_a_page_that_stands_alone(ktop, home
 
     assert "connect-src 'self'" not in show().source.split("<style>")[0]
     assert figures(browser) == expected
+
+
+@needs_sampling
+def test_the_heading_names_each_program_of_several_pids(ktop, workloads):
+    with subprocess.Popen(["yes"], stdout=subprocess.DEVNULL) as other:
+        try:
+            server = Server(ktop, "-p", f"{other.pid},{workloads.start('split').pid}")
+            wait_until(lambda: b'"program":"split, yes"' in server.get("/profile.json").body,
+                       "both names")
+        finally:
+            other.kill()
 
 
 @needs_sampling
