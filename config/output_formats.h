@@ -39,7 +39,7 @@ enum format_ability {
 	ROW(FOLDED, folded, ".folded", FORMAT_APPEND | FORMAT_WHOLE_RUN,                           \
 	    .menu = { 3, "stacks for other tools" })                                               \
 	ROW(HTML, html, ".html", FORMAT_BASELINE | FORMAT_WHOLE_RUN | FORMAT_ONE_EVENT,            \
-	    .menu = { 1, "a flame graph for any browser, in one file" })                           \
+	    .menu = { 1, "graphs and tables for a browser, in one file" })                         \
 	ROW(PPROF, pprof, ".pb.gz",                                                                \
 	    FORMAT_BINARY | FORMAT_WHOLE_RUN | FORMAT_ALL_EVENTS | FORMAT_CGROUPS,                 \
 	    .menu = { 4, "a profile with labels, for go tool pprof, Parca or Pyroscope" })

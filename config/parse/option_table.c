@@ -193,7 +193,7 @@ const struct option_info options[] = {
 	{ 0, "baseline", "PATH", "compare with that recording", FIELD(baseline, string) },
 	{ 0, "compare", "MEASURE", "compare by cpu, total or share", FIELD(compare, choice),
 	  .value.choices = measures, .initial = "auto", RARE },
-	{ 0, "listen", "[ADDR:]PORT", "serve pprof, /metrics and a flame graph",
+	{ 0, "listen", "[ADDR:]PORT", "serve pprof, /metrics and a page to browse",
 	  FIELD(listen, listen) },
 	{ 0, "listen-allow", "WHO,..", "serve these local users or groups too, or all",
 	  FIELD(listen_allow, listen_allow), LIST, RARE },
