@@ -11,31 +11,21 @@
  */
 #define ROUNDING INT64_C(2000)
 
-static char *escaped(const char *text)
-{
-	GString *out = g_string_new(NULL);
-
-	escape_text(out, text);
-	return g_string_free(out, false);
-}
-
 bool parameters_check(const struct request *request, const char *const *known, GError **error)
 {
 	g_auto(GStrv) names = http_argument_names(request);
+	g_autofree char *all = g_strjoinv(", ", (char **)known);
 
 	for (char **name = names; *name; name++) {
-		g_autofree char *shown = escaped(*name);
-		g_autofree char *all = g_strjoinv(", ", (char **)known);
-
 		if (!g_strv_contains(known, *name))
 			return option_error(error, "unknown parameter '%s'; this route takes %s",
-					    shown, *known ? all : "none");
+					    *name, *known ? all : "none");
 		if (!http_argument(request, *name))
-			return option_error(error, "%s needs a value", shown);
+			return option_error(error, "%s needs a value", *name);
 		/* Scrapers add their `seconds` to any that their configuration has. */
 		if (strcmp(*name, "seconds") &&
 		    g_strv_contains((const char *const *)name + 1, *name))
-			return option_error(error, "%s is given twice", shown);
+			return option_error(error, "%s is given twice", *name);
 	}
 	return true;
 }
@@ -53,14 +43,17 @@ static bool read_time(const struct request *request, const char *name,
 		      const struct date_time_context *context, int64_t *time, GError **error)
 {
 	const char *given = http_argument(request, name);
-	g_autofree char *shown = given ? escaped(given) : NULL;
-	g_autofree char *text = given ? restore_plus(shown) : NULL;
+	g_autoptr(GString) escaped = g_string_new(NULL);
+	g_autofree char *text = NULL;
 	uint64_t timestamp;
 
 	if (!given)
 		return true;
+	/* The parser would strip a tab or a line end, which a query may not have. */
+	escape_text(escaped, given);
+	text = restore_plus(escaped->str);
 	if (!date_time_parse(text, context, &timestamp, error)) {
-		g_prefix_error(error, "bad value '%s' for %s: ", shown, name);
+		g_prefix_error(error, "bad value '%s' for %s: ", given, name);
 		return false;
 	}
 	*time = (int64_t)MAX(timestamp / NSEC_PER_USEC, 1);

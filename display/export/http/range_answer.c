@@ -1,7 +1,6 @@
 #include "display/export/http/range_answer.h"
 
 #include "display/formats/page_profile.h"
-#include "display/text/escape.h"
 #include "display/text/filter_description.h"
 #include "live/codec/gzip.h"
 #include "live/codec/pprof_builder.h"
@@ -25,11 +24,8 @@ void range_answer_clear(struct range_answer *answer)
 
 static void refuse(struct range_answer *answer, unsigned int status, const char *reason)
 {
-	GString *text = g_string_new(NULL);
-
-	escape_text(text, reason);
 	answer->status = status;
-	answer->refusal = g_string_free(text, false);
+	answer->refusal = g_strdup(reason);
 }
 
 static bool check_sums(struct range_answer *answer)

@@ -18,6 +18,7 @@
 #include "config/base/id_list.h"
 #include "display/export/exporter.h"
 #include "display/export/http/peer_credentials.h"
+#include "display/text/escape.h"
 
 #define CONNECTIONS_MAX 64
 #define CONNECTIONS_OF_REMOTE_MAX 16
@@ -237,9 +238,11 @@ static void respond(struct request *request, unsigned int status, const struct r
 
 void http_refuse(struct request *request, unsigned int status, const char *reason)
 {
-	g_autoptr(GBytes) body =
-		g_bytes_new_take(g_strconcat(reason, "\n", NULL), strlen(reason) + 1);
+	GString *text = g_string_new(NULL);
+	g_autoptr(GBytes) body = NULL;
 
+	escape_text(text, reason);
+	body = g_string_free_to_bytes(g_string_append_c(text, '\n'));
 	respond(request, status, &(struct reply){ "text/plain; charset=utf-8", NULL, body });
 }
 

@@ -55,4 +55,5 @@ unsigned int http_client(const struct request *request);
 
 /* After either call, the handler must not use the request again. */
 void http_reply(struct request *request, const struct reply *reply);
+/* `reason` may quote the client or a file: it is escaped. */
 void http_refuse(struct request *request, unsigned int status, const char *reason);
