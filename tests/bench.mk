@@ -3,7 +3,7 @@
 .PHONY: bench
 
 bench: ktop $(BUILD)/tests/bench/engine
-	$(PYTHON) -B tests/bench/bench.py ./ktop $(BUILD)/tests/bench/engine $(PARTS)
+	PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/bench.py ./ktop $(BUILD)/tests/bench/engine $(PARTS)
 
 $(BUILD)/tests/bench/engine: $(BUILD)/tests/bench/engine.o $(BUILD)/tests/unit/support/playback.o \
 		$(BUILD)/libktop.a

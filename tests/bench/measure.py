@@ -4,13 +4,10 @@ import contextlib
 import os
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
-
-from harness.processes import thread_files  # noqa: E402
+from harness.processes import thread_files
 
 # Whoever runs the benchmark, their config files change neither ktop nor perf.
 ENVIRONMENT = {**os.environ, "PERF_CONFIG": "/dev/null", "TERM": "xterm", "LC_ALL": "C.UTF-8"}

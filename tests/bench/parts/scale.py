@@ -14,15 +14,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from common import KTOP, row, table
+from harness.elf_patching import Elf
+from harness.fake_perf_data import Synthetic
+from harness.pprof import write_pprof
 from measure import ENVIRONMENT
 
-TESTS = Path(__file__).resolve().parents[1]
-sys.path.append(str(TESTS / "e2e"))
-
-from harness.pprof import write_pprof  # noqa: E402
-from harness.elf_patching import Elf  # noqa: E402
-from harness.fake_perf_data import Synthetic  # noqa: E402
-
+TESTS = Path(__file__).resolve().parents[2]
 MEMORY_CAP, SECONDS_CAP = 2 << 30, 60
 
 
@@ -127,12 +125,12 @@ def cap():
     resource.setrlimit(resource.RLIMIT_CPU, (SECONDS_CAP, SECONDS_CAP))
 
 
-def cost(ktop, make, count):
+def cost(make, count):
     """The CPU seconds of ktop alone, without its command."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "config").touch()
-        argv = [ktop, "--batch", "-o", os.devnull, *map(str, make(folder, count))]
+        argv = [KTOP, "--batch", "-o", os.devnull, *map(str, make(folder, count))]
         with subprocess.Popen(argv, env={**ENVIRONMENT, "PERF_CONFIG": folder / "config"},
                               stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
                               preexec_fn=cap) as process:
@@ -146,8 +144,8 @@ def cost(ktop, make, count):
         return seconds
 
 
-def rows(ktop):
+def scale():
+    table("Ten times the input: ktop's CPU in ms", "Input", "N", "10", "N", "10 N")
     for make, count in INPUTS.items():
-        least, small, large = (cost(ktop, make, size) for size in (10, count, 10 * count))
-        yield (make.__name__.replace("_", " "), f"{count:,}", f"{1e3 * least:.0f}",
-               f"{1e3 * small:.0f}", f"{1e3 * large:.0f}")
+        row(make.__name__.replace("_", " "), f"{count:,}",
+            *(f"{1e3 * cost(make, size):.0f}" for size in (10, count, 10 * count)))

@@ -2,16 +2,14 @@
 
 import random
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
-
-from harness import Children  # noqa: E402
-from harness.browser import Browser  # noqa: E402
-from harness.page import Page  # noqa: E402
+from common import KTOP, ROUNDS, row, table
+from harness import Children
+from harness.browser import Browser
+from harness.page import Page
 
 FRAMES = 200_000
 # A task that is queued while a frame is made runs once that is painted.
@@ -56,7 +54,8 @@ def measure(browser, path):
     return times
 
 
-def rows(ktop, rounds):
+def page():
+    table("A page of 200,000 frames in Chromium: ms", "Functions", "To open", "Slowest action")
     children = Children()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         folder = Path(name)
@@ -64,13 +63,13 @@ def rows(ktop, rounds):
             browser = Browser(children, folder)
             browser.call("Page.addScriptToEvaluateOnNewDocument", source=STOPWATCH)
             for functions in 5_000, 50_000:
-                stacks, page = folder / "stacks.folded", folder / f"{functions}.html"
+                stacks, html = folder / "stacks.folded", folder / f"{functions}.html"
                 write_stacks(stacks, functions)
-                subprocess.run([ktop, "--input", stacks, "-o", page], check=True)
-                runs = [measure(browser, page) for _ in range(rounds)]
+                subprocess.run([KTOP, "--input", stacks, "-o", html], check=True)
+                runs = [measure(browser, html) for _ in range(ROUNDS)]
                 times = {key: median(run[key] for run in runs) for key in runs[0]}
                 opening, slowest = times.pop("open"), max(times, key=times.get)
-                yield f"{functions:,}", f"{opening:.0f}", f"{times[slowest]:.0f} ({slowest})"
+                row(f"{functions:,}", f"{opening:.0f}", f"{times[slowest]:.0f} ({slowest})")
             browser.close()
         finally:
             children.end_all()
