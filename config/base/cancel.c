@@ -1,0 +1,85 @@
+#include "config/base/cancel.h"
+
+#include <glib.h>
+#include <pthread.h>
+
+#include "config/base/clock.h"
+
+#define STEP_WAIT NSEC_PER_SEC
+
+struct undo {
+	void (*run)(void *data);
+	void *data;
+};
+
+static _Thread_local const atomic_bool *own_flag;
+
+/* Steps share it. The thread that ends the process takes both locks for good. */
+static pthread_rwlock_t steps = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static pthread_mutex_t undos_lock = PTHREAD_MUTEX_INITIALIZER;
+static GSList *undos;
+
+const atomic_bool *cancel_set_flag(const atomic_bool *flag)
+{
+	const atomic_bool *before = own_flag;
+
+	own_flag = flag;
+	return before;
+}
+
+bool cancel_requested(void)
+{
+	return own_flag && atomic_load_explicit(own_flag, memory_order_relaxed);
+}
+
+void cancel_add_undo(void (*undo)(void *data), void *data)
+{
+	struct undo *added = g_new(struct undo, 1);
+
+	*added = (struct undo){ undo, data };
+	pthread_mutex_lock(&undos_lock);
+	undos = g_slist_prepend(undos, added);
+	pthread_mutex_unlock(&undos_lock);
+}
+
+void cancel_remove_undo(void (*undo)(void *data), void *data)
+{
+	pthread_mutex_lock(&undos_lock);
+	for (GSList *link = undos; link; link = link->next) {
+		struct undo *found = link->data;
+
+		if (found->run == undo && found->data == data) {
+			undos = g_slist_delete_link(undos, link);
+			g_free(found);
+			break;
+		}
+	}
+	pthread_mutex_unlock(&undos_lock);
+}
+
+void cancel_hold(void)
+{
+	pthread_rwlock_rdlock(&steps);
+}
+
+void cancel_release(void)
+{
+	pthread_rwlock_unlock(&steps);
+}
+
+void cancel_stop_steps(void)
+{
+	struct timespec deadline = clock_deadline(clock_now() + STEP_WAIT);
+
+	pthread_rwlock_clockwrlock(&steps, CLOCK_MONOTONIC, &deadline);
+}
+
+void cancel_undo_all(void)
+{
+	pthread_mutex_lock(&undos_lock);
+	for (const GSList *link = undos; link; link = link->next) {
+		const struct undo *undo = link->data;
+
+		undo->run(undo->data);
+	}
+}
