@@ -6,8 +6,7 @@ import time
 from statistics import median
 
 import loads
-from common import (KTOP, RATE, ROUNDS, STACKS, WARM_UP, WINDOW, profiler, row, table, time_to_name,
-                    work_rate)
+from common import KTOP, RATE, ROUNDS, STACKS, WARM_UP, WINDOW, profiler, row, table, time_to_name
 from loads import BUILD
 from measure import cpu_seconds, megabytes
 
@@ -20,16 +19,14 @@ def kept_up(output):
 
 
 def live_once(load, tool, stacks):
-    undisturbed = work_rate(load, 1)
     with open(BUILD / "output", "w") as output, \
             profiler(tool, "-F", RATE, *load.target, *STACKS[stacks], stdout=output) as process:
         time.sleep(WARM_UP)
         start_up, sampled = cpu_seconds(process.pid), load.cpu()
-        disturbed = work_rate(load, WINDOW)
+        time.sleep(WINDOW)
         spent, sampled = cpu_seconds(process.pid) - start_up, load.cpu() - sampled
         return {"cost": 1e6 * spent / (sampled * RATE), "start": 1e3 * start_up,
                 "memory": megabytes(process.pid, "VmHWM"),
-                "slowdown": 100 * (undisturbed / disturbed - 1) if load.work else 0,
                 "kept up": kept_up((BUILD / "output").read_text(errors="replace"))}
 
 
@@ -46,13 +43,13 @@ def live_case(name, load, stacks, rounds):
 
     row(f"{name}, {stacks}", pair("cost", "{:.2f}"),
         f"{figure('perf top', 'cost') / figure('ktop', 'cost'):.1f}x", pair("start", "{:.0f}"),
-        pair("memory", "{:.0f}"), pair("slowdown", "{:.0f}") if load.work else "")
+        pair("memory", "{:.0f}"))
     return f"live: {name}, {stacks}", figure("ktop", "cost"), figure("perf top", "cost")
 
 
 def live_table():
     table("Live: ktop / perf top (/ ktop --unwinder=libunwind)", "Load", "µs a sample", "Less",
-          f"ms in the first {WARM_UP} s", "Peak MB", "Slowdown %")
+          f"ms in the first {WARM_UP} s", "Peak MB")
 
 
 def redis():
