@@ -31,6 +31,11 @@ def version_of(package):
     return [int(number) for number in re.findall(r"\d+", package)]
 
 
+def kernel_warnings(log):
+    """A soft lockup is not among them: under emulation it tells only of a busy host."""
+    return re.findall(r".*(?:WARNING: (?:CPU|\S+ at)|\bBUG\b(?!: soft lockup)|Oops).*", log)
+
+
 class Kernel:
     """The newest in these Debian suites. Without any: the machine's own, or KTOP_TEST_KERNEL."""
 
@@ -165,4 +170,6 @@ def boot(guest, script, megabytes, boot_options, *qemu):
            cwd=guest.folder, stdin=subprocess.DEVNULL)
     console = (guest.folder / "console").read_text(errors="replace")
     assert "script ended with 0" in console, f"{console}\nsee {guest.folder / 'results'}, a tar"
-    return Results(guest.folder / "results")
+    results = Results(guest.folder / "results")
+    assert not kernel_warnings(results.text("dmesg")), results.text("dmesg")
+    return results

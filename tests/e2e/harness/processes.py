@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 # Only a failing test waits this long, so it can be generous enough for a loaded machine.
-PATIENCE = 30
+PATIENCE = int(os.environ.get("KTOP_TEST_PATIENCE", 30))
 
 NOBODY = pwd.getpwnam("nobody")
 
