@@ -22,11 +22,15 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from harness import Children, Ktop, RawTerminal, Workloads, parse_json, wait_until  # noqa: E402
 from harness.binaries import LIBRARY  # noqa: E402
+from harness.interpreters import DEBIAN, as_stacks, judge_paths  # noqa: E402
+from harness.java import QUIET, compile_java  # noqa: E402
 from harness.ktop import EVERY_ROW  # noqa: E402
 from harness.pprof import Pprof  # noqa: E402
+from harness.workloads import SOURCES  # noqa: E402
 
 STEP = 5
 KEEP = 1 << 20
+BY_THREAD = *EVERY_ROW, "--sort=comm,dso,symbol"
 
 Usage = namedtuple("Usage", "kilobytes descriptors threads mappings")
 
@@ -35,6 +39,10 @@ SLACK = Usage(kilobytes=2048, descriptors=4, threads=1, mappings=16)
 
 # The rest may be [unknown]: a JIT's map is replaced under ktop, for one. None may be wrong.
 NAMED_AT_LEAST = 0.9
+
+# The share of a runtime's samples that must be whole stacks on a path, by its command. The rest
+# are marked, or are the work of replacing code.
+WHOLE_AT_LEAST = {"python3": 0.7, "java": 0.3}
 
 
 def links(pattern):
@@ -92,6 +100,28 @@ class Names(Counter):
                    f"{where}, {kind}: {right} samples right, {unknown} unknown, {wrong} wrong")
 
 
+class Paths(Counter):
+    """The samples of Python and Java, by whether their calls ever stood in that order."""
+
+    def add(self, profile):
+        stacks = as_stacks(profile.samples)
+        for comm in WHOLE_AT_LEAST:
+            own = stacks.where(lambda stack: stack.comm == comm)
+            on_a_path = own.where(lambda stack: re.search(r"\bp\d_\d", " ".join(stack.frames)))
+            right, _, wrong = judge_paths(on_a_path, "Paths.main" if comm == "java" else "main")
+            self.update({comm: own.total, (comm, "right"): right.total,
+                         (comm, "wrong"): wrong.total})
+            if wrong:
+                print("wrong stacks:", wrong)
+        return self
+
+    def verdicts(self, where):
+        for comm, share in WHOLE_AT_LEAST.items():
+            right, wrong = self[comm, "right"], self[comm, "wrong"]
+            yield (not wrong and right > share * self[comm],
+                   f"{where}, {comm}: {right} of {self[comm]} stacks whole, {wrong} wrong")
+
+
 @contextlib.contextmanager
 def new_cgroup():
     mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
@@ -112,13 +142,14 @@ class Soak:
         self.ktop = ktop
         self.folder = ktop.home / "recording"
         common = ("-G", cgroup.name, "--call-graph=dwarf", "--history=4M")
-        self.server = ktop.start(*common, *EVERY_ROW, "-d", STEP, "--listen", 0,
+        self.server = ktop.start(*common, *BY_THREAD, "-d", STEP, "--listen", 0,
                                  "--record", self.folder, "--keep", f"{KEEP >> 10}K")
         self.server.until(lambda: "127.0.0.1:" in self.server.stderr, "the address")
         self.address = re.search(r"127\.0\.0\.1:\d+", self.server.stderr)[0]
         self.screen = RawTerminal(ktop, *common)
         self.screen.until(b"ktop")
         self.usages = {"server": [], "screen": []}
+        self.paths = Paths()
 
     def get(self, route):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -128,7 +159,7 @@ class Soak:
     def step(self, view):
         end = time.monotonic() + STEP
         self.screen.press(view)
-        assert Pprof(self.get("/debug/pprof/profile?seconds=2")).types
+        self.paths.add(Pprof(self.get("/debug/pprof/profile?seconds=2")))
         assert b"ktop_function_cpu_seconds_total" in self.get("/metrics")
         assert b"</html>" in self.get("/")
         while (left := end - time.monotonic()) > 0:
@@ -157,11 +188,14 @@ class Soak:
                 yield new <= old + slack, f"{name}, {what}: {old}, then {new}"
         names = Names().add(parse_json(self.server.stdout))
         yield from names.verdicts("reports")
+        yield from self.paths.verdicts("served profiles")
         print(f"{names['lost']} samples were lost")
         size = sum(path.stat().st_size for path in self.folder.glob("*.pb.gz"))
         yield size <= KEEP, f"the recording has {size} bytes, of {KEEP} to keep"
-        reading = self.ktop.run("--input", self.folder, *EVERY_ROW)
-        yield not reading.stderr, f"it reads back without a word {reading.stderr}"
+        reading = self.ktop.run("--input", self.folder, *BY_THREAD)
+        # What the run itself could not name is judged above.
+        complaints = re.sub(r"ktop: in a recorded .*\n", "", reading.stderr)
+        yield not complaints, f"it reads back without a complaint {complaints}"
         yield from Names().add(parse_json(reading.stdout)).verdicts("recording")
 
 
@@ -172,6 +206,9 @@ def start_churn(workloads, cgroup, folder):
     library = workloads.build("serial_plugin", [*LIBRARY, f"-Wl,--build-id=0x{build_id}"])
     for args in ("processes",), ("libraries", library), ("jit", 1), ("jit",):
         workloads.start("churn", *args, under=enter)
+    workloads.start(Path(DEBIAN["python"]), SOURCES / "python/paths.py", 8, 500, 5, under=enter)
+    workloads.start(Path(DEBIAN["java"]), *QUIET, "-XX:ReservedCodeCacheSize=5m",
+                    "-cp", compile_java(folder, "Paths"), "Paths", "churn", under=enter)
 
 
 def stop_churn(children, cgroup):
