@@ -12,6 +12,9 @@ from loads import BUILD
 
 # Each is MODULE.FUNCTION in parts/, which prints a table and may return bars for the chart.
 PARTS = """
+server.one_process
+server.whole_machine
+
 live.redis
 live.others
 live.start
