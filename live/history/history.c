@@ -394,7 +394,7 @@ static void outdate_names(struct history *history)
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&symbols))
 		for (uint32_t i = 0; i < symbols->fill.modules; i++)
 			symbols->epoch->modules[i]->generation = 0;
-	index_map_reset(&history->cache.by_frame);
+	symbol_cache_forget_frames(&history->cache);
 }
 
 void history_need_lines(struct history *history)

@@ -1,6 +1,11 @@
 #include "live/store/stack_interner.h"
 
+#include "config/base/huge_pages.h"
+
 #define PATHS_MIN 1024
+
+/* The more of a stack's paths have proved new, the more of the next ones are prefetched. */
+#define PATHS_AHEAD 4
 
 G_STATIC_ASSERT(MAX_STACK_LIMIT < EPOCH_MODULES);
 
@@ -78,7 +83,7 @@ static void grow_paths(struct interner *interner)
 	g_autofree struct path *old = interner->paths;
 	size_t old_count = interner->path_mask + 1;
 
-	interner->paths = g_new0(struct path, 2 * old_count);
+	interner->paths = huge_pages_alloc0(2 * old_count, sizeof(struct path));
 	interner->path_mask = 2 * old_count - 1;
 	for (size_t i = 0; i < old_count; i++)
 		if (old[i].node != NODE_ROOT)
@@ -96,10 +101,22 @@ static void hold_module(struct interner *interner, struct module *module)
 	}
 }
 
+static uint64_t frame_key(struct frame frame)
+{
+	return frame.offset ^ (uintptr_t)frame.module << 20;
+}
+
+static void prefetch_frame(const struct interner *interner, struct frame frame)
+{
+	const struct index_map *frames = &interner->frames;
+
+	if (frames->slots)
+		__builtin_prefetch(&frames->slots[hash_word(frame_key(frame)) & frames->mask]);
+}
+
 uint32_t interner_add_frame(struct interner *interner, struct frame frame)
 {
-	uint32_t *index =
-		index_map_at(&interner->frames, frame.offset ^ (uintptr_t)frame.module << 20);
+	uint32_t *index = index_map_at(&interner->frames, frame_key(frame));
 	struct epoch *epoch = interner->epoch;
 
 	/* Two frames can share a key. Then one is stored twice, which costs only its bytes. */
@@ -139,7 +156,7 @@ uint32_t interner_add_stack(struct interner *interner, const struct stack *stack
 {
 	uint64_t first = interner->seeds[1], second = interner->seeds[0];
 	struct path *prefixes = interner->prefixes;
-	uint32_t node = NODE_ROOT, unknown = 0;
+	uint32_t node = NODE_ROOT, unknown = 0, fetched = 1;
 
 	for (uint32_t i = stack->depth; i--;) {
 		first = mix(first, stack->frames[i], interner->seeds[0]);
@@ -147,12 +164,13 @@ uint32_t interner_add_stack(struct interner *interner, const struct stack *stack
 		prefixes[i] = (struct path){ first, second, NODE_ROOT };
 	}
 	for (; unknown < stack->depth; unknown++) {
-		if (unknown + 1 < stack->depth)
+		for (; fetched < MIN(stack->depth, (unknown + 1) * PATHS_AHEAD); fetched++)
 			__builtin_prefetch(
-				&interner->paths[prefixes[unknown + 1].hash & interner->path_mask]);
+				&interner->paths[prefixes[fetched].hash & interner->path_mask]);
 		node = find_path(interner, &prefixes[unknown])->node;
 		if (node != NODE_ROOT)
 			break;
+		prefetch_frame(interner, stack->frames[unknown]);
 	}
 	while (unknown--)
 		node = add_node(interner, prefixes[unknown], node, stack->frames[unknown]);

@@ -26,6 +26,7 @@ void symbol_cache_init(struct symbol_cache *cache, const struct symbol_settings 
 void symbol_cache_clear(struct symbol_cache *cache)
 {
 	qualifiers_clear(&cache->qualifiers);
+	index_map_clear(&cache->by_symbol);
 	index_map_clear(&cache->by_frame);
 	g_hash_table_unref(cache->set);
 	g_array_unref(cache->holes);
@@ -179,23 +180,36 @@ static uint32_t look_up(struct symbol_cache *cache, const struct frame *frame)
 	return intern_with_source(cache, function, frame)->index;
 }
 
-static void forget_frames(struct symbol_cache *cache)
+void symbol_cache_forget_frames(struct symbol_cache *cache)
 {
+	index_map_reset(&cache->by_symbol);
 	index_map_reset(&cache->by_frame);
 	cache->frames_known = 0;
 }
 
+/* File offsets do, and so do the kernel's addresses, from the top down. */
+static bool fits_half_a_key(uint64_t place)
+{
+	return place == (uint64_t)(int32_t)place;
+}
+
 uint32_t symbol_cache_lookup(struct symbol_cache *cache, const struct frame *frame)
 {
+	const struct module *module = frame->module;
+	/* Without source lines, the frames of one function are one location. */
+	const struct symbol *symbol =
+		cache->settings->source ? NULL : symbolize_symbol(module, frame->offset);
 	uint32_t *known;
 
-	/* File offsets fit in half a key, and so do the kernel's addresses, from the top down. */
-	if (frame->offset != (uint64_t)(int32_t)frame->offset)
+	if (symbol && !fits_half_a_key(symbol->start))
+		symbol = NULL;
+	if (!symbol && !fits_half_a_key(frame->offset))
 		return look_up(cache, frame);
 	if (cache->frames_known == FRAMES_KNOWN_MAX)
-		forget_frames(cache);
-	known = index_map_at(&cache->by_frame,
-			     (uint64_t)frame->module->generation << 32 | (uint32_t)frame->offset);
+		symbol_cache_forget_frames(cache);
+	known = index_map_at(symbol ? &cache->by_symbol : &cache->by_frame,
+			     (uint64_t)module->generation << 32 |
+				     (uint32_t)(symbol ? symbol->start : frame->offset));
 	if (*known == INDEX_NONE) {
 		*known = look_up(cache, frame);
 		cache->frames_known++;
@@ -228,6 +242,6 @@ void symbol_cache_sweep(struct symbol_cache *cache)
 			g_array_append_val(cache->holes, index);
 		}
 	}
-	forget_frames(cache);
+	symbol_cache_forget_frames(cache);
 	cache->sweep_at = 2 * g_hash_table_size(cache->set) + SWEEP_MIN;
 }

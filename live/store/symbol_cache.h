@@ -22,8 +22,9 @@ struct symbol_cache {
 	GPtrArray *locations; /* by index, with holes */
 	GArray *holes;
 	GHashTable *set;
-	struct index_map by_frame;
-	uint32_t frames_known;
+	struct index_map by_symbol; /* by module generation and the symbol's start */
+	struct index_map by_frame;  /* by generation and offset, where a symbol does not tell all */
+	uint32_t frames_known;	    /* in both */
 	uint32_t last_generation;
 	uint32_t sweep_at; /* this many locations */
 	struct qualifiers qualifiers;
@@ -40,6 +41,9 @@ void symbol_cache_declare(struct symbol_cache *cache, const struct frame *frame)
 
 /* The index of the frame's innermost location. Its module must have been refreshed. */
 uint32_t symbol_cache_lookup(struct symbol_cache *cache, const struct frame *frame);
+
+/* Has every frame looked up anew. */
+void symbol_cache_forget_frames(struct symbol_cache *cache);
 
 static inline struct location *symbol_cache_location(const struct symbol_cache *cache,
 						     uint32_t index)

@@ -194,7 +194,8 @@ static void cut_clone_suffix(char *raw)
  */
 static char *coroutine_of(char *raw)
 {
-	char *end = g_strrstr(raw, FRAME_SUFFIX) ?: g_strrstr(raw, ".frame");
+	char *dot = strchr(raw, '.');
+	char *end = dot ? g_strrstr(dot, FRAME_SUFFIX) ?: g_strrstr(dot, ".frame") : NULL;
 
 	if (!end || (!strstr(end, ".actor") && !strstr(end, ".destroy")))
 		return raw;
@@ -405,18 +406,20 @@ int demangle_compare(const char *a, const char *b)
 	return strcmp(skip_qualifiers(a), skip_qualifiers(b));
 }
 
-static bool demangle_alike(const char *a, const char *b, bool with_parameters)
+static bool demangles_to(const char *raw, bool with_parameters, const char *expected)
 {
-	g_autofree char *plain_a = demangle(a, with_parameters);
-	g_autofree char *plain_b = demangle(b, with_parameters);
+	g_autofree char *plain = demangle(raw, with_parameters);
 
-	return !strcmp(plain_a, plain_b);
+	return !strcmp(plain, expected);
 }
 
-/* Most neighbours differ inside an identifier, which is far cheaper to see than to demangle. */
-static bool identifiers_differ(const char *a, const char *b)
+/*
+ * Most neighbours differ inside an identifier, which is far cheaper to see than to demangle. In a
+ * name that is not nested, the second identifier is a parameter's type.
+ */
+static bool identifiers_differ(const char *a, const char *b, bool nested)
 {
-	while (g_ascii_isdigit(*a)) {
+	for (bool more = true; more && g_ascii_isdigit(*a); more = nested) {
 		char *identifier;
 		size_t length = strtoul(a, &identifier, 10);
 
@@ -429,10 +432,17 @@ static bool identifiers_differ(const char *a, const char *b)
 	return false;
 }
 
-bool demangle_overloads(const char *a, const char *b)
+bool demangle_overloads(const char *raw, char **brief, const char *other)
 {
-	/* Only in a nested name is every leading identifier part of the name. */
-	if (a[2] == 'N' && identifiers_differ(skip_qualifiers(a), skip_qualifiers(b)))
+	g_autofree char *full = NULL;
+
+	if ((raw[1] == 'Z' &&
+	     identifiers_differ(skip_qualifiers(raw), skip_qualifiers(other), raw[2] == 'N')) ||
+	    !strcmp(raw, other))
 		return false;
-	return strcmp(a, b) && demangle_alike(a, b, false) && !demangle_alike(a, b, true);
+	*brief = *brief ?: demangle(raw, false);
+	if (!demangles_to(other, false, *brief))
+		return false;
+	full = demangle(raw, true);
+	return !demangles_to(other, true, full);
 }

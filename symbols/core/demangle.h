@@ -26,5 +26,8 @@ unsigned int demangle_family(const char *raw);
 /* Orders mangled names so that overloads are adjacent. */
 int demangle_compare(const char *a, const char *b);
 
-/* Whether the two are different functions that only their parameters tell apart. */
-bool demangle_overloads(const char *a, const char *b);
+/*
+ * Whether the two are different functions that only their parameters tell apart. `brief` starts as
+ * NULL and keeps work from one call to the next with that `raw`. The caller frees it.
+ */
+bool demangle_overloads(const char *raw, char **brief, const char *other);

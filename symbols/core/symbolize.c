@@ -131,6 +131,17 @@ struct frame_name symbolize(const struct module *module, uint64_t offset, bool d
 	return name;
 }
 
+const struct symbol *symbolize_symbol(const struct module *module, uint64_t offset)
+{
+	const struct image *image = module->image;
+	uint64_t address;
+
+	if (module->symbolizer || !image || !image->symtab ||
+	    !image_address(image, offset, &address))
+		return NULL;
+	return symtab_find(image->symtab, address);
+}
+
 const GArray *symbolize_lines(const struct module *module, uint64_t offset)
 {
 	const struct image *image = module->image;

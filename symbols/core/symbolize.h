@@ -65,6 +65,9 @@ bool symbolize_is_pending(const struct module *module);
 
 struct frame_name symbolize(const struct module *module, uint64_t offset, bool demangled);
 
+/* The symbol that holds the offset, or NULL. symbolize() names all of its offsets alike. */
+const struct symbol *symbolize_symbol(const struct module *module, uint64_t offset);
+
 /* An array of struct source_frame. NULL without DWARF, or until a worker has looked it up. */
 const GArray *symbolize_lines(const struct module *module, uint64_t offset);
 

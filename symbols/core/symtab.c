@@ -1,6 +1,8 @@
 #include "symbols/core/symtab.h"
 
+#include "config/base/bucket_index.h"
 #include "config/base/compare.h"
+#include "config/base/radix_sort.h"
 #include "symbols/core/demangle.h"
 #include "symbols/core/name_qualifier.h"
 
@@ -142,13 +144,12 @@ static char *folding_join(GPtrArray *names)
 /* Duplicate names: static functions or variables that have one name each get a qualifier. */
 
 /* With this many slots, few names collide by chance, and sorting those is cheap. */
-#define SLOTS_A_SYMBOL 16
+#define SLOTS_A_SYMBOL 32
 
 struct member {
 	const struct candidate *candidate;
 	const char *key; /* the part of the name that decides how it is shown */
 	uint32_t length;
-	uint32_t slot;
 };
 
 /* One function of the source, which a header or the compiler may have made several copies of. */
@@ -180,11 +181,17 @@ static bool find_key(struct member *member, const char *strings)
 
 static uint32_t hash_key(const struct member *member)
 {
-	uint32_t hash = 0;
+	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t hash = 0, word;
+	uint32_t at = 0;
 
-	for (uint32_t i = 0; i < member->length; i++)
-		hash = 33 * hash + member->key[i];
-	return hash;
+	for (; member->length - at >= sizeof(word); at += sizeof(word)) {
+		memcpy(&word, member->key + at, sizeof(word));
+		hash = (hash ^ hash >> 32 ^ word) * odd;
+	}
+	for (word = 0; at < member->length; at++)
+		word = word << 8 | (uint8_t)member->key[at];
+	return (hash ^ hash >> 32 ^ word) * odd >> 32;
 }
 
 static int compare_keys(const struct member *a, const struct member *b)
@@ -208,25 +215,28 @@ static int compare_members(const void *left, const void *right)
 static GArray *list_members(const char *strings, const struct candidate *symbols, size_t count)
 {
 	GArray *members = g_array_new(false, false, sizeof(struct member));
-	size_t slots = count * SLOTS_A_SYMBOL + 1, kept = 0;
-	g_autofree uint8_t *uses = g_malloc0(slots);
+	size_t slots = count * SLOTS_A_SYMBOL;
+	/* A bit for each slot. The last is for the symbols without a key, and stays clear. */
+	g_autofree uint8_t *used = g_malloc0(slots / 8 + 1), *shared = g_malloc0(slots / 8 + 1);
+	g_autofree uint32_t *slot_of = g_new(uint32_t, count);
 
 	for (size_t i = 0; i < count; i++) {
 		struct member member = { .candidate = &symbols[i] };
+		uint32_t slot = slots;
 
-		if (!find_key(&member, strings))
-			continue;
-		member.slot = hash_key(&member) % slots;
-		uses[member.slot] += uses[member.slot] < 2;
-		g_array_append_val(members, member);
+		if (find_key(&member, strings)) {
+			slot = (uint64_t)hash_key(&member) * slots >> 32;
+			shared[slot / 8] |= used[slot / 8] & 1 << slot % 8;
+			used[slot / 8] |= 1 << slot % 8;
+		}
+		slot_of[i] = slot;
 	}
-	for (size_t i = 0; i < members->len; i++) {
-		struct member member = g_array_index(members, struct member, i);
+	for (size_t i = 0; i < count; i++) {
+		struct member member = { .candidate = &symbols[i] };
 
-		if (uses[member.slot] > 1)
-			g_array_index(members, struct member, kept++) = member;
+		if (shared[slot_of[i] / 8] & 1 << slot_of[i] % 8 && find_key(&member, strings))
+			g_array_append_val(members, member);
 	}
-	g_array_set_size(members, kept);
 	g_array_sort(members, compare_members);
 	return members;
 }
@@ -406,6 +416,7 @@ static int compare_mangled(const void *left, const void *right, void *strings)
 static bool overloads_has(struct overloads *overloads, const char *raw)
 {
 	char *strings = (char *)overloads->strings;
+	g_autofree char *brief = NULL;
 	struct family *family;
 	size_t low = 0, high;
 	uint32_t *names;
@@ -427,19 +438,19 @@ static bool overloads_has(struct overloads *overloads, const char *raw)
 			high = middle;
 	}
 	for (size_t i = low - MIN(low, REACH); i < MIN(low + REACH + 1, family->count); i++)
-		if (demangle_overloads(raw, strings + names[i]))
+		if (demangle_overloads(raw, &brief, strings + names[i]))
 			return true;
 	return false;
 }
 
 #define ADA_UNITS_MAX 65536
+#define CANDIDATES_A_STEP 32
 
 struct symtab_builder {
 	GHashTable *ada_units; /* NULL if there is none */
-	GArray *candidates;
+	GArray *candidates;    /* its length runs ahead of `count`, since appending to it is slow */
+	size_t count;
 	GString *strings;
-	bool in_order;
-	uint64_t last_start;
 	uint64_t strings_limit;
 	uint32_t file;
 	const struct symtab_dwarf *dwarf;
@@ -448,6 +459,7 @@ struct symtab_builder {
 struct symtab {
 	struct symbol *symbols;
 	size_t count;
+	struct bucket_index buckets;
 	char *strings;
 	struct overloads *overloads;
 	GHashTable *plain_names;   /* by mangled name's offset; filled on demand */
@@ -465,7 +477,6 @@ struct symtab_builder *symtab_builder_new(void)
 {
 	struct symtab_builder *builder = g_new0(struct symtab_builder, 1);
 
-	builder->in_order = true;
 	builder->strings_limit = SYMTAB_STRINGS_MAX;
 	builder->candidates = g_array_new(false, false, sizeof(struct candidate));
 	builder->strings = g_string_new_len("", 1);
@@ -514,18 +525,19 @@ void symtab_builder_add(struct symtab_builder *builder, uint64_t start, uint64_t
 		flags,
 		flags & SYMBOL_STATIC ? builder->file : 0,
 	};
-	const GArray *earlier = builder->candidates;
+	struct candidate *next;
 
-	if (!candidate.symbol.size || builder->candidates->len >= SYMTAB_SYMBOLS_MAX)
+	if (!candidate.symbol.size || builder->count >= SYMTAB_SYMBOLS_MAX)
 		return;
-	if (flags & SYMBOL_AFTER_PADDING && earlier->len)
-		candidate.symbol.name =
-			g_array_index(earlier, struct candidate, earlier->len - 1).symbol.name;
+	if (builder->count == builder->candidates->len)
+		g_array_set_size(builder->candidates, builder->count + CANDIDATES_A_STEP);
+	next = &g_array_index(builder->candidates, struct candidate, builder->count);
+	if (flags & SYMBOL_AFTER_PADDING && builder->count)
+		candidate.symbol.name = next[-1].symbol.name;
 	else
 		candidate.symbol.name = add_string(builder, name, name_length);
-	g_array_append_val(builder->candidates, candidate);
-	builder->in_order &= start >= builder->last_start;
-	builder->last_start = start;
+	*next = candidate;
+	builder->count++;
 }
 
 #define RETURN_IF_UNEQUAL(a, b)                    \
@@ -557,8 +569,10 @@ static uint64_t end_of(const struct symbol *symbol)
 /* Turns sorted, possibly nested symbols into ranges that do not overlap. */
 struct flattener {
 	const char *strings;
-	GArray *ranges;
-	GArray *enclosing; /* symbols that are still open, innermost last */
+	struct symbol *ranges;
+	size_t range_count;
+	struct symbol *enclosing; /* symbols that are still open, innermost last */
+	size_t depth;
 	uint64_t reached;
 	const struct symtab_dwarf *dwarf;
 	GHashTable *folded;
@@ -568,9 +582,7 @@ struct flattener {
 
 static const struct symbol *innermost(const struct flattener *flat)
 {
-	GArray *open = flat->enclosing;
-
-	return open->len ? &g_array_index(open, struct symbol, open->len - 1) : NULL;
+	return flat->depth ? &flat->enclosing[flat->depth - 1] : NULL;
 }
 
 static void flatten_up_to(struct flattener *flat, uint64_t address)
@@ -581,14 +593,13 @@ static void flatten_up_to(struct flattener *flat, uint64_t address)
 		uint64_t end = MIN(end_of(open), address);
 
 		if (flat->reached < end) {
-			struct symbol range = { flat->reached, end - flat->reached, open->name };
-
-			g_array_append_val(flat->ranges, range);
+			flat->ranges[flat->range_count++] =
+				(struct symbol){ flat->reached, end - flat->reached, open->name };
 			flat->reached = end;
 		}
 		if (end_of(open) > address)
 			break;
-		g_array_set_size(flat->enclosing, flat->enclosing->len - 1);
+		flat->depth--;
 	}
 	flat->reached = address;
 }
@@ -631,7 +642,7 @@ flatten_aliases(struct flattener *flat, const struct candidate *first, const str
 	outer = innermost(flat);
 	/* A mere label or unwind entry inside a named function is part of that function. */
 	if (!outer || !outer->name || (symbol.name && !sizeless)) {
-		g_array_append_val(flat->enclosing, symbol);
+		flat->enclosing[flat->depth++] = symbol;
 		note_choice(flat, best, first, next - first);
 	}
 	return next;
@@ -644,8 +655,9 @@ static void flatten(struct symtab *symtab, const struct symtab_builder *builder)
 	const struct candidate *end = next ? next + candidates->len : NULL;
 	struct flattener flat = {
 		.strings = symtab->strings,
-		.ranges = g_array_sized_new(false, false, sizeof(struct symbol), candidates->len),
-		.enclosing = g_array_new(false, false, sizeof(struct symbol)),
+		/* A range ends where a symbol starts or ends. Unused pages cost nothing. */
+		.ranges = g_new(struct symbol, 2 * (size_t)candidates->len),
+		.enclosing = g_new(struct symbol, candidates->len),
 		.dwarf = builder->dwarf,
 		.folded = symtab->folded,
 		.chosen = (struct candidate *)candidates->data,
@@ -654,11 +666,16 @@ static void flatten(struct symtab *symtab, const struct symtab_builder *builder)
 	while (next != end)
 		next = flatten_aliases(&flat, next, end);
 	flatten_up_to(&flat, UINT64_MAX);
-	g_array_unref(flat.enclosing);
-	symtab->count = flat.ranges->len;
-	symtab->symbols = g_renew(struct symbol, g_array_free(flat.ranges, false), symtab->count);
+	g_free(flat.enclosing);
+	symtab->count = flat.range_count;
+	symtab->symbols = g_renew(struct symbol, flat.ranges, symtab->count);
 	symtab->qualifiers = duplicate_names_qualify(symtab->strings, flat.chosen,
 						     flat.chosen_count, builder->dwarf);
+}
+
+static uint64_t start_at(const void *symbols, size_t i)
+{
+	return ((const struct symbol *)symbols)[i].start;
 }
 
 struct symtab *symtab_finish(struct symtab_builder *builder)
@@ -674,9 +691,9 @@ struct symtab *symtab_finish(struct symtab_builder *builder)
 	symtab->folded = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	for (size_t i = 0; i < G_N_ELEMENTS(symtab->shown_names); i++)
 		symtab->shown_names[i] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	if (!builder->in_order)
-		g_array_sort(builder->candidates, compare_u64);
+	radix_sort(g_array_set_size(builder->candidates, builder->count));
 	flatten(symtab, builder);
+	bucket_index_init(&symtab->buckets, symtab->symbols, symtab->count, start_at);
 	g_array_unref(builder->candidates);
 	g_free(builder);
 	symtab->overloads = overloads_new(symtab->strings, symtab->symbols, symtab->count);
@@ -696,6 +713,7 @@ void symtab_free(struct symtab *symtab)
 	g_hash_table_unref(symtab->inlined_names);
 	g_hash_table_unref(symtab->plain_names);
 	overloads_free(symtab->overloads);
+	bucket_index_clear(&symtab->buckets);
 	g_free(symtab->strings);
 	g_free(symtab->symbols);
 	g_free(symtab);
@@ -713,8 +731,9 @@ const struct symbol *symtab_symbols(const struct symtab *symtab)
 
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
 {
-	size_t low = 0, high = symtab->count;
+	size_t low, high;
 
+	bucket_index_find(&symtab->buckets, address, &low, &high);
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
@@ -775,6 +794,7 @@ const char *symtab_plain_name(struct symtab *symtab, const struct symbol *symbol
 const char *symtab_inlined_name(struct symtab *symtab, const char *raw)
 {
 	char *plain = g_hash_table_lookup(symtab->inlined_names, raw);
+	g_autofree char *brief = NULL;
 	const char *first;
 
 	if (plain)
@@ -784,7 +804,7 @@ const char *symtab_inlined_name(struct symtab *symtab, const char *raw)
 	if (!first) {
 		g_hash_table_insert(symtab->first_claims, plain, (char *)raw);
 	} else if (demangle_may_overload(raw) && demangle_may_overload(first) &&
-		   demangle_overloads(raw, first)) {
+		   demangle_overloads(raw, &brief, first)) {
 		g_free(plain);
 		plain = demangle(raw, true);
 	}

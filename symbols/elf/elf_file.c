@@ -238,13 +238,28 @@ Elf_Data *elf_file_symbols(Elf_Scn *table)
 	return elf_getdata(table, NULL);
 }
 
+/* Most names that are asked for are absent, and the strings show that far sooner. */
+static bool lacks_string(const struct elf_file *file, size_t index, const char *text)
+{
+	Elf_Scn *section = elf_getscn(file->elf, index);
+	const Elf_Data *strings;
+	GElf_Shdr header;
+
+	return gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB &&
+	       !(header.sh_flags & SHF_COMPRESSED) && (strings = elf_rawdata(section, NULL)) &&
+	       strings->d_buf && !memmem(strings->d_buf, strings->d_size, text, strlen(text) + 1);
+}
+
 bool elf_file_find_symbol(const struct elf_file *file, unsigned int type, const char *name,
 			  GElf_Sym *symbol)
 {
 	GElf_Shdr header;
 	Elf_Scn *table = elf_file_find_type(file, type, &header);
-	Elf_Data *symbols = table ? elf_file_symbols(table) : NULL;
+	Elf_Data *symbols;
 
+	if (!table || lacks_string(file, header.sh_link, name))
+		return false;
+	symbols = elf_file_symbols(table);
 	for (int i = 1; symbols && gelf_getsym(symbols, i, symbol); i++)
 		if (symbol->st_shndx != SHN_UNDEF &&
 		    !g_strcmp0(elf_strptr(file->elf, header.sh_link, symbol->st_name), name))

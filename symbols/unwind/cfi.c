@@ -188,25 +188,6 @@ static void add_pair(void *context, const struct cfi_entry *entry)
 		g_array_append_val(indexing->pairs, pair);
 }
 
-/* Lists the entries of a section that came without an index. All code is within 2 GB of `near`. */
-static void cfi_build_index(struct cfi *cfi, uint64_t near)
-{
-	GArray *pairs = g_array_new(false, false, sizeof(struct cfi_pair));
-
-	cfi_entry_foreach(&cfi->section, cfi->dialect, add_pair, &(struct indexing){ pairs, near });
-	g_array_sort(pairs, compare_pairs);
-	cfi->index.size = pairs->len * sizeof(struct cfi_pair);
-	cfi->index.bytes = cfi->own_index = g_array_free(pairs, false);
-	cfi->code_base = near;
-	cfi->entry_base = 0;
-}
-
-void cfi_clear(struct cfi *cfi)
-{
-	g_free(cfi->own_bytes);
-	g_free(cfi->own_index);
-}
-
 static struct cfi_pair pair_at(const struct cfi *cfi, size_t i)
 {
 	struct cfi_pair pair;
@@ -215,15 +196,56 @@ static struct cfi_pair pair_at(const struct cfi *cfi, size_t i)
 	return pair;
 }
 
+/* Makes a pair's `code` unsigned, in the same order. */
+static uint64_t code_key(int64_t code)
+{
+	return (uint64_t)code ^ (uint64_t)INT64_MIN;
+}
+
+static uint64_t code_key_at(const void *cfi, size_t i)
+{
+	return code_key(pair_at(cfi, i).code);
+}
+
+static void set_index(struct cfi *cfi, const void *pairs, size_t count, uint64_t code_base)
+{
+	cfi->index = (struct cursor){ pairs, count * sizeof(struct cfi_pair), 0, false };
+	cfi->code_base = code_base;
+	bucket_index_clear(&cfi->buckets);
+	bucket_index_init(&cfi->buckets, cfi, count, code_key_at);
+}
+
+/* Lists the entries of a section that came without an index. All code is within 2 GB of `near`. */
+static void cfi_build_index(struct cfi *cfi, uint64_t near)
+{
+	GArray *pairs = g_array_new(false, false, sizeof(struct cfi_pair));
+
+	cfi_entry_foreach(&cfi->section, cfi->dialect, add_pair, &(struct indexing){ pairs, near });
+	g_array_sort(pairs, compare_pairs);
+	set_index(cfi, pairs->data, pairs->len, near);
+	cfi->own_index = g_array_free(pairs, false);
+	cfi->entry_base = 0;
+}
+
+void cfi_clear(struct cfi *cfi)
+{
+	bucket_index_clear(&cfi->buckets);
+	g_free(cfi->own_bytes);
+	g_free(cfi->own_index);
+}
+
 bool cfi_find(const struct cfi *cfi, uint64_t address, struct cfi_entry *entry)
 {
-	size_t low = 0, count = cfi->index.size / sizeof(struct cfi_pair);
 	int64_t code = address - cfi->code_base;
+	size_t low, high;
 	uint64_t offset;
 
-	if (!count)
+	if (!cfi->index.size)
 		return false;
-	for (; count > 1; count -= count / 2)
+	bucket_index_find(&cfi->buckets, code_key(code), &low, &high);
+	/* The function may have begun in an earlier bucket. */
+	low -= low > 0;
+	for (size_t count = high - low; count > 1; count -= count / 2)
 		if (pair_at(cfi, low + count / 2).code <= code)
 			low += count / 2;
 	offset = cfi->entry_base + pair_at(cfi, low).entry;
@@ -267,18 +289,17 @@ static uint64_t read_header(struct cfi *cfi, const struct elf_file *file)
 					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
 	const uint8_t *encodings, *pairs;
 	struct elf_section header;
-	uint64_t eh_frame, size;
+	uint64_t eh_frame, count;
 
 	if (!read_segment(file, PT_GNU_EH_FRAME, 0, &header))
 		return 0;
 	encodings = cursor_take(&header.data, sizeof(usual));
 	eh_frame = header.address + sizeof(usual) + cursor_signed(&header.data, sizeof(int32_t));
-	size = cursor_unsigned(&header.data, sizeof(uint32_t)) * sizeof(struct cfi_pair);
-	pairs = cursor_take(&header.data, size);
+	count = cursor_unsigned(&header.data, sizeof(uint32_t));
+	pairs = cursor_take(&header.data, count * sizeof(struct cfi_pair));
 	if (header.data.failed || memcmp(encodings, usual, sizeof(usual)))
 		return 0;
-	cfi->index = (struct cursor){ pairs, size, 0, false };
-	cfi->code_base = header.address;
+	set_index(cfi, pairs, count, header.address);
 	return eh_frame;
 }
 

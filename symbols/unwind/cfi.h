@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "config/base/bucket_index.h"
 #include "symbols/elf/elf_file.h"
 
 /* An entry that is larger counts as damaged. This bounds the work for one row. */
@@ -57,7 +58,8 @@ struct cfi {
 	struct cursor index; /* of struct cfi_pair, by address */
 	uint64_t code_base;  /* what a pair's members count from */
 	uint64_t entry_base;
-	void *own_bytes; /* back `section` and `index` where the ELF file does not */
+	struct bucket_index buckets; /* of `index` */
+	void *own_bytes;	     /* back `section` and `index` where the ELF file does not */
 	void *own_index;
 };
 

@@ -106,8 +106,10 @@ struct machine {
 	struct cfi_row *remembered;
 };
 
-static inline uint64_t read_operand(struct cursor *cursor, enum operand operand, uint8_t opcode,
-				    uint64_t unit)
+#define SPECIALIZED static inline __attribute__((always_inline))
+
+SPECIALIZED uint64_t read_operand(struct cursor *cursor, enum operand operand, uint8_t opcode,
+				  uint64_t unit)
 {
 	switch (operand) {
 	case SHORT:
@@ -153,7 +155,8 @@ static struct cfi_column *column_of(struct machine *machine, struct cfi_row *row
 }
 
 /* Each opcode sets some parts of the CFA and keeps the rest. */
-static bool set_cfa(struct machine *machine, const struct opcode *opcode, struct cfi_column given)
+SPECIALIZED bool set_cfa(struct machine *machine, const struct opcode *opcode,
+			 struct cfi_column given)
 {
 	struct cfi_column *cfa = &machine->row.cfa;
 	const struct cfi_column *initial = &machine->initial.cfa;
@@ -170,7 +173,7 @@ static bool set_cfa(struct machine *machine, const struct opcode *opcode, struct
 	return cfa->number < ARCH_REGISTER_COUNT;
 }
 
-static bool act(struct machine *machine, const struct opcode *opcode, struct cfi_column given)
+SPECIALIZED bool act(struct machine *machine, const struct opcode *opcode, struct cfi_column given)
 {
 	uint64_t stride = given.offset * machine->entry->code_unit;
 	struct cfi_column *column = column_of(machine, &machine->row, given.number);
@@ -212,27 +215,41 @@ static const struct opcode *opcode_of(uint8_t byte)
 	return &opcodes[byte & ~SHORT_OPERAND ?: byte];
 }
 
+SPECIALIZED bool execute(struct machine *machine, struct cursor *program, uint8_t byte,
+			 const struct opcode *opcode)
+{
+	uint64_t number = read_operand(program, opcode->number, byte, 1);
+	struct cfi_column given = { opcode->place, .number = MIN(number, UINT32_MAX) };
+
+	given.offset = read_operand(program, opcode->value, byte, machine->entry->data_unit);
+	if (opcode->value == BLOCK) {
+		struct cursor expression = cfi_block(program);
+
+		given.expression = expression.bytes;
+		given.expression_size = expression.size;
+		program->failed |= !is_harmless(expression);
+	}
+	return !program->failed && act(machine, opcode, given);
+}
+
+/* Three opcodes make up most programs. The compiler gives each an execute() without the table. */
 static bool run(struct machine *machine, struct cursor program)
 {
-	while (program.at < program.size && !machine->arrived) {
+	bool ok = true;
+
+	while (ok && program.at < program.size && !machine->arrived) {
 		uint8_t byte = cursor_unsigned(&program, 1);
-		const struct opcode *opcode = opcode_of(byte);
-		uint64_t number = read_operand(&program, opcode->number, byte, 1);
-		struct cfi_column given = { opcode->place, .number = MIN(number, UINT32_MAX) };
 
-		given.offset =
-			read_operand(&program, opcode->value, byte, machine->entry->data_unit);
-		if (opcode->value == BLOCK) {
-			struct cursor expression = cfi_block(&program);
-
-			given.expression = expression.bytes;
-			given.expression_size = expression.size;
-			program.failed |= !is_harmless(expression);
-		}
-		if (program.failed || !act(machine, opcode, given))
-			return false;
+		if ((byte & ~SHORT_OPERAND) == DW_CFA_advance_loc)
+			ok = execute(machine, &program, byte, &opcodes[DW_CFA_advance_loc]);
+		else if (byte == DW_CFA_def_cfa_offset)
+			ok = execute(machine, &program, byte, &opcodes[DW_CFA_def_cfa_offset]);
+		else if ((byte & ~SHORT_OPERAND) == DW_CFA_offset)
+			ok = execute(machine, &program, byte, &opcodes[DW_CFA_offset]);
+		else
+			ok = execute(machine, &program, byte, opcode_of(byte));
 	}
-	return true;
+	return ok;
 }
 
 static bool run_entry(struct machine *machine)

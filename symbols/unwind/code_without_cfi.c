@@ -1,6 +1,6 @@
 #include "symbols/unwind/code_without_cfi.h"
 
-#include "config/base/compare.h"
+#include "config/base/radix_sort.h"
 #include "symbols/fs/hang_guard.h"
 #include "symbols/unwind/cfi_row.h"
 
@@ -79,7 +79,7 @@ static GArray *list_functions(const struct cfi *eh_frame, const struct cfi *debu
 	else
 		cfi_entry_foreach(&debug_frame->section, debug_frame->dialect, add_entry,
 				  functions);
-	g_array_sort(functions, compare_u64);
+	radix_sort(functions);
 	return functions;
 }
 

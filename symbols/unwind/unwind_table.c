@@ -1,5 +1,6 @@
 #include "symbols/unwind/unwind_table.h"
 
+#include "config/base/huge_pages.h"
 #include "symbols/unwind/cfi_row.h"
 
 #define RULE_SLOTS_MIN 256
@@ -145,7 +146,7 @@ static void make_room(struct unwind_table *table)
 	g_autofree struct cached_rule *old = table->rules;
 	size_t old_slots = table->rule_mask + 1, slots = MIN(old_slots * 2, RULE_SLOTS_MAX);
 
-	table->rules = g_new0(struct cached_rule, slots);
+	table->rules = huge_pages_alloc0(slots, sizeof(struct cached_rule));
 	table->rule_mask = slots - 1;
 	if (slots == old_slots) {
 		table->rule_count = 0;
