@@ -124,10 +124,12 @@ static int64_t seconds_a_tick(const struct timeline *timeline, int width)
 }
 
 /* What the local clock showed at `time`, in seconds. Without a clock, those since the start. */
-static int64_t clock_at(const struct ui_state *ui, const struct bar *bar, uint64_t time)
+static int64_t clock_at(const struct ui_state *ui, GTimeZone *zone, const struct bar *bar,
+			uint64_t time)
 {
 	int64_t wall = bar->wall_time - (int64_t)((bar->range.to - time) / NSEC_PER_USEC);
-	g_autoptr(GDateTime) local = g_date_time_new_from_unix_local(wall / G_USEC_PER_SEC);
+	g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(wall / G_USEC_PER_SEC);
+	g_autoptr(GDateTime) local = utc ? g_date_time_to_timezone(utc, zone) : NULL;
 
 	if (!bar->wall_time || !local)
 		return (int64_t)(time - ui->info->run->start) / (int64_t)NSEC_PER_SEC;
@@ -157,6 +159,7 @@ static int put_time(struct grid *grid, int x, int y, int start, int end, const c
 void time_bar_draw_times(const struct ui_state *ui, struct grid *grid, int y, int width, int room)
 {
 	g_autofree struct bar *bars = make_bars(ui, width);
+	g_autoptr(GTimeZone) zone = g_time_zone_new_local(); /* each call looks at its file */
 	int64_t step = seconds_a_tick(ui->timeline, width), last = -1;
 	const char *tick = grid_glyph("╵", "|");
 	int used = 0;
@@ -168,8 +171,8 @@ void time_bar_draw_times(const struct ui_state *ui, struct grid *grid, int y, in
 
 		if (!bar->range.to)
 			continue;
-		from = clock_at(ui, bar, bar->range.from);
-		round = clock_at(ui, bar, bar->range.to) / step * step;
+		from = clock_at(ui, zone, bar, bar->range.from);
+		round = clock_at(ui, zone, bar, bar->range.to) / step * step;
 		if (last < 0) {
 			time = format_clock(bar, from, 1);
 			text = g_strconcat(time, tick, NULL);

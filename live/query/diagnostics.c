@@ -84,6 +84,10 @@ struct search {
 	const struct event_info *info;
 	bool needs_lines;
 	GPtrArray *counted; /* the diagnostics that count the entry being visited */
+
+	/* Of the epoch. They spare most entries a walk to the root. */
+	bool has_interpreter;
+	bool *all_named; /* by node: it and its callers are known to have names */
 };
 
 static guint diagnostic_hash(const void *key)
@@ -223,6 +227,21 @@ static bool is_launcher(const struct search *search, uint32_t node, bool calls_i
 	       runtime_is_interpreter_name(location->dso);
 }
 
+static bool is_all_named(struct search *search, uint32_t stack)
+{
+	struct epoch_symbols *symbols = search->scan.symbols;
+	uint32_t known = stack;
+
+	if (!search->scan.query->children)
+		return node_location(symbols, stack)->name_status == NAME_FOUND;
+	for (; known != NODE_ROOT && !search->all_named[known]; known = node_caller(symbols, known))
+		if (node_location(symbols, known)->name_status != NAME_FOUND)
+			return false;
+	for (uint32_t node = stack; node != known; node = node_caller(symbols, node))
+		search->all_named[node] = true;
+	return true;
+}
+
 /* A sample counts for its own frame, and once for each diagnostic among its callers. */
 static void count_unnamed(struct search *search, const struct entry *entry)
 {
@@ -340,14 +359,35 @@ static void visit(struct scan *scan, const struct entry *entry)
 {
 	struct search *search = (struct search *)scan;
 
-	g_ptr_array_set_size(search->counted, 0);
-	count_unnamed(search, entry);
-	count_scriptless(search, entry);
+	if (search->counted->len)
+		g_ptr_array_set_size(search->counted, 0);
+	if (!is_all_named(search, entry->stack))
+		count_unnamed(search, entry);
+	if (search->has_interpreter)
+		count_scriptless(search, entry);
 	count_lineless(search, entry);
 	if (entry->end != UNWIND_COMPLETE && entry->end != UNWIND_PARTIAL &&
 	    entry->end != UNWIND_TRUNCATED && entry->end != UNWIND_BROKEN &&
 	    !search->info->run->foreign)
 		count_cut(search, entry);
+}
+
+static bool enter(struct scan *scan, bool whole G_GNUC_UNUSED)
+{
+	const struct epoch_symbols *symbols = scan->symbols;
+	struct search *search = (struct search *)scan;
+
+	search->has_interpreter = false;
+	for (uint32_t i = 0; i < symbols->fill.modules; i++)
+		search->has_interpreter |= !!image_interpreter(symbols->epoch->modules[i]->image);
+	if (scan->query->children)
+		search->all_named = g_new0(bool, symbols->fill.nodes);
+	return true;
+}
+
+static void leave(struct scan *scan, bool whole G_GNUC_UNUSED)
+{
+	g_clear_pointer(&((struct search *)scan)->all_named, g_free);
 }
 
 static void set_missed(struct diagnostics *diagnostics, enum diagnostic_reason reason,
@@ -420,7 +460,11 @@ void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
 {
 	g_autoptr(GPtrArray) counted = g_ptr_array_new();
 	struct search search = {
-		.scan = { .query = query, .totals = &diagnostics->totals, .visit = visit },
+		.scan = { .query = query,
+			  .totals = &diagnostics->totals,
+			  .visit = visit,
+			  .enter = enter,
+			  .leave = leave },
 		.diagnostics = diagnostics,
 		.stacks = &history->settings->stacks,
 		.info = info,

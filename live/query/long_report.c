@@ -45,7 +45,7 @@ void long_report_free(struct long_report *report)
 
 static size_t size_of(const struct grouping *grouping)
 {
-	return grouping->cells->len + ROWS_PER_GROUP * (size_t)grouping->groups.list->len;
+	return grouping->cells->len + ROWS_PER_GROUP * (size_t)grouping->groups->len;
 }
 
 /* Rows that differ only in their group have no sample in common, so their children add up too. */
@@ -111,7 +111,7 @@ void long_report_add(struct long_report *report, struct history *history, uint64
 	const struct grouping *grouping = &report->counter.grouping;
 	size_t limit = report->query.limit;
 
-	if (size_of(grouping) > report->size_limit && grouping->groups.list->len > 1)
+	if (size_of(grouping) > report->size_limit && grouping->groups->len > 1)
 		merge_light_rows(report);
 	report->query.from = from;
 	report->query.to = to;

@@ -7,7 +7,6 @@
 struct key_source {
 	const struct scan *scan;
 	const struct entry *entry;
-	const struct location *location;
 };
 
 static const struct task *task_of(const struct key_source *from)
@@ -59,84 +58,40 @@ static char *host_of(const struct key_source *from)
 	return g_ref_string_new_intern(scan_host_of(from->scan, task_of(from)));
 }
 
-static char *srcline_of(const struct key_source *from)
-{
-	char *line = from->location->srcline;
-
-	return line ? g_ref_string_acquire(line) : g_ref_string_new_intern(NAME_UNKNOWN);
-}
-
-static char *srcfile_of(const struct key_source *from)
-{
-	char *file = from->location->srcfile;
-
-	return file ? g_ref_string_acquire(file) : g_ref_string_new_intern(NAME_UNKNOWN);
-}
-
-static char *dso_of(const struct key_source *from)
-{
-	return g_ref_string_acquire(from->location->dso);
-}
-
-static char *symbol_of(const struct key_source *from)
-{
-	return g_ref_string_acquire(from->location->symbol);
-}
-
 static const struct {
 	enum {
 		OF_PAYLOAD,
-		OF_LOCATION,
 		OF_TASK,
 		OF_CPU
 	} source;
 	char *(*value)(const struct key_source *from);
 } keys[SORT_KEY_COUNT] = {
-	[SORT_COMM] = { OF_TASK, comm_of },
-	[SORT_PID] = { OF_TASK, pid_of },
-	[SORT_TID] = { OF_TASK, tid_of },
-	[SORT_CPU] = { OF_CPU, cpu_of },
-	[SORT_CGROUP] = { OF_TASK, cgroup_of },
-	[SORT_CONTAINER] = { OF_TASK, container_of },
-	[SORT_SRCLINE] = { OF_LOCATION, srcline_of },
-	[SORT_SRCFILE] = { OF_LOCATION, srcfile_of },
-	[SORT_DSO] = { OF_LOCATION, dso_of },
-	[SORT_SYMBOL] = { OF_LOCATION, symbol_of },
-	[SORT_HOST] = { OF_TASK, host_of },
-	[SORT_PROCESS] = { OF_TASK, process_of },
+	[SORT_COMM] = { OF_TASK, comm_of },	[SORT_PID] = { OF_TASK, pid_of },
+	[SORT_TID] = { OF_TASK, tid_of },	[SORT_CPU] = { OF_CPU, cpu_of },
+	[SORT_CGROUP] = { OF_TASK, cgroup_of }, [SORT_CONTAINER] = { OF_TASK, container_of },
+	[SORT_HOST] = { OF_TASK, host_of },	[SORT_PROCESS] = { OF_TASK, process_of },
 };
 
 bool grouping_key_is_of_code(enum sort_key key)
 {
-	return keys[key].source == OF_LOCATION;
-}
-
-static struct key_table key_table_make(void)
-{
-	return (struct key_table){ g_ptr_array_new_with_free_func(row_free),
-				   g_hash_table_new(row_hash, row_equal) };
-}
-
-static void key_table_clear(struct key_table *key_table)
-{
-	g_hash_table_unref(key_table->indexes);
-	g_ptr_array_unref(key_table->list);
+	return key >= CODE_KEY_FIRST && key < CODE_KEY_FIRST + CODE_KEY_VALUES;
 }
 
 /* Takes over the references to the values. */
-static uint32_t key_table_intern(struct key_table *key_table, const struct row *values, bool closed)
+static uint32_t intern_group(struct grouping *grouping, const struct row *values, bool closed)
 {
-	uint32_t found = GPOINTER_TO_UINT(g_hash_table_lookup(key_table->indexes, values));
-	struct row *key;
+	uint32_t found = GPOINTER_TO_UINT(g_hash_table_lookup(grouping->group_indexes, values));
+	struct row *group;
 
 	if (found || closed) {
 		row_release_values(values);
 		return found ? found - 1 : ROW_NONE;
 	}
-	key = g_memdup2(values, sizeof(*values));
-	g_ptr_array_add(key_table->list, key);
-	g_hash_table_insert(key_table->indexes, key, GUINT_TO_POINTER(key_table->list->len));
-	return key_table->list->len - 1;
+	group = g_memdup2(values, sizeof(*values));
+	g_ptr_array_add(grouping->groups, group);
+	g_hash_table_insert(grouping->group_indexes, group,
+			    GUINT_TO_POINTER(grouping->groups->len));
+	return grouping->groups->len - 1;
 }
 
 void grouping_init(struct grouping *grouping, const struct query *query, struct totals *totals)
@@ -144,12 +99,18 @@ void grouping_init(struct grouping *grouping, const struct query *query, struct 
 	*grouping = (struct grouping){
 		.scan = { .query = query, .totals = totals },
 		.qualifiers_version = UINT_MAX,
-		.groups = key_table_make(),
-		.code_keys = key_table_make(),
+		.unknown = g_ref_string_new_intern(NAME_UNKNOWN),
+		.groups = g_ptr_array_new_with_free_func(row_free),
+		.group_indexes = g_hash_table_new(row_hash, row_equal),
 		.cells = g_array_new(false, false, sizeof(struct group_cell)),
+		.first_rows = g_array_new(false, true, sizeof(struct first_row)),
 		.location_code_keys = g_array_new(false, true, sizeof(uint32_t)),
 	};
 	for (unsigned int i = 0; i < query->sort.count; i++) {
+		if (grouping_key_is_of_code(query->sort.keys[i])) {
+			grouping->code_mask |= 1U << query->sort.keys[i];
+			continue;
+		}
 		if (keys[query->sort.keys[i]].source == OF_TASK)
 			grouping->task_mask = UINT16_MAX;
 		if (keys[query->sort.keys[i]].source == OF_CPU)
@@ -162,59 +123,98 @@ void grouping_init(struct grouping *grouping, const struct query *query, struct 
 void grouping_clear(struct grouping *grouping)
 {
 	g_array_unref(grouping->location_code_keys);
+	g_array_unref(grouping->first_rows);
 	index_map_clear(&grouping->rows);
 	g_array_unref(grouping->cells);
-	key_table_clear(&grouping->code_keys);
-	key_table_clear(&grouping->groups);
+	code_keys_clear(&grouping->code_keys);
+	g_hash_table_unref(grouping->group_indexes);
+	g_ptr_array_unref(grouping->groups);
+	g_ref_string_release(grouping->unknown);
 }
 
 void grouping_run(struct grouping *grouping, struct history *history)
 {
-	rows_update_names(grouping->code_keys.indexes, history_qualify_names(history),
-			  &grouping->qualifiers_version);
-	scan_run(&grouping->scan, history);
-	/* Before the next scan, a sweep may give a location's index to another. */
+	code_keys_update_names(&grouping->code_keys, history_qualify_names(history),
+			       &grouping->qualifiers_version);
+	/* Since the last run, a sweep may have given a location's index to another. */
 	g_array_set_size(grouping->location_code_keys, 0);
+	scan_run(&grouping->scan, history);
+}
+
+void grouping_run_again(struct grouping *grouping, struct history *history, const struct scan *scan)
+{
+	const struct scan usual = grouping->scan;
+
+	grouping->scan = *scan;
+	scan_run(&grouping->scan, history);
+	grouping->scan = usual;
 }
 
 void grouping_run_under_way(struct grouping *grouping, struct history *history,
 			    void (*visit)(struct scan *scan, const struct entry *entry))
 {
-	const struct scan usual = grouping->scan;
-	const struct slice *last = scan_last_slice(history, usual.query);
-	struct query query = *usual.query;
+	struct query query = *grouping->scan.query;
+	const struct slice *last = scan_last_slice(history, &query);
 	struct totals totals = {};
 
 	if (!last)
 		return;
 	query.from = last->start;
-	grouping->scan = (struct scan){ &query, &totals, visit, .under_way = true };
-	grouping_run(grouping, history);
-	grouping->scan = usual;
+	grouping_run_again(grouping, history,
+			   &(struct scan){ &query, &totals, visit, .under_way = true });
+}
+
+static struct row group_of_row(const struct row *row)
+{
+	struct row group = {};
+
+	memcpy(group.values, row->values, sizeof(group.values));
+	memset(group.values + CODE_KEY_FIRST, 0, CODE_KEY_VALUES * sizeof(*group.values));
+	return group;
 }
 
 uint32_t grouping_add(struct grouping *grouping, const struct row *values)
 {
-	struct row group = {}, code_key = { .kind = values->kind };
+	const struct code_key code_key = code_key_of_row(values);
+	const struct row group = group_of_row(values);
 
-	for (size_t key = 0; key < SORT_KEY_COUNT; key++)
-		(keys[key].source == OF_LOCATION ? &code_key : &group)->values[key] =
-			values->values[key];
 	row_acquire_values(&group);
-	row_acquire_values(&code_key);
-	return grouping_row(grouping, key_table_intern(&grouping->groups, &group, false),
-			    key_table_intern(&grouping->code_keys, &code_key, false));
+	return grouping_row(grouping, intern_group(grouping, &group, false),
+			    code_keys_intern(&grouping->code_keys, &code_key));
+}
+
+static uint32_t row_if_any(const struct grouping *grouping, uint32_t group, uint32_t code_key)
+{
+	const struct first_row *firsts = (const struct first_row *)grouping->first_rows->data;
+	uint32_t row;
+
+	if (code_key >= grouping->first_rows->len || !firsts[code_key].group)
+		return ROW_NONE;
+	if (firsts[code_key].group == group + 1)
+		return firsts[code_key].row;
+	row = index_map_find(&grouping->rows, (uint64_t)group << 32 | code_key);
+	return MIN(row, ROW_NONE);
+}
+
+uint32_t grouping_find(const struct grouping *grouping, const struct row *values)
+{
+	const struct code_key code_key = code_key_of_row(values);
+	const struct row group = group_of_row(values);
+	uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(grouping->group_indexes, &group));
+
+	if (!index)
+		return ROW_NONE;
+	return row_if_any(grouping, index - 1, code_keys_find(&grouping->code_keys, &code_key));
 }
 
 struct row grouping_describe(const struct grouping *grouping, uint32_t row)
 {
 	const struct group_cell *cell = grouping_cell(grouping, row);
-	const struct row *group = grouping->groups.list->pdata[cell->group];
-	struct row whole = *(struct row *)grouping->code_keys.list->pdata[cell->code_key];
+	const struct code_key *code_key = &grouping->code_keys.all[cell->code_key];
+	struct row whole = *(struct row *)grouping->groups->pdata[cell->group];
 
-	for (size_t key = 0; key < SORT_KEY_COUNT; key++)
-		if (group->values[key])
-			whole.values[key] = group->values[key];
+	memcpy(whole.values + CODE_KEY_FIRST, code_key->values, sizeof(code_key->values));
+	whole.kind = code_key->kind;
 	whole.samples = cell->samples;
 	whole.self = cell->self;
 	whole.cpu_time = cell->cpu_time;
@@ -229,30 +229,40 @@ static char *payload_of(const struct scan *scan, const struct entry *entry, enum
 				    scan->symbols->cache);
 }
 
-static struct row values_of(const struct grouping *grouping, const struct entry *entry,
-			    const struct location *location)
+uint32_t grouping_find_group(struct grouping *grouping, const struct entry *entry)
 {
-	const struct key_source from = { &grouping->scan, entry, location };
+	const struct key_source from = { &grouping->scan, entry };
 	const struct sort_order *sort = &grouping->scan.query->sort;
-	struct row row = { .kind = location ? location->kind : FRAME_NATIVE };
+	struct row row = {};
 
 	for (const enum sort_key *key = sort->keys; key < sort->keys + sort->count; key++)
-		if (*key >= SORT_PAYLOAD && entry)
+		if (*key >= SORT_PAYLOAD)
 			row.values[*key] = payload_of(&grouping->scan, entry, *key);
-		else if (*key < SORT_PAYLOAD && (keys[*key].source == OF_LOCATION) == !!location)
+		else if (keys[*key].value)
 			row.values[*key] = keys[*key].value(&from);
 	/* An id means something only on its host. */
 	if ((row.values[SORT_PID] || row.values[SORT_TID]) && !row.values[SORT_HOST] &&
 	    task_of(&from)->host)
 		row.values[SORT_HOST] = host_of(&from);
-	return row;
+	return intern_group(grouping, &row, grouping->closed);
 }
 
-uint32_t grouping_find_group(struct grouping *grouping, const struct entry *entry)
+static struct code_key code_key_of(const struct grouping *grouping, const struct location *location)
 {
-	struct row values = values_of(grouping, entry, NULL);
+	struct code_key key = {
+		.values = {
+			[SORT_DSO - CODE_KEY_FIRST] = location->dso,
+			[SORT_SYMBOL - CODE_KEY_FIRST] = location->symbol,
+			[SORT_SRCLINE - CODE_KEY_FIRST] = location->srcline ?: grouping->unknown,
+			[SORT_SRCFILE - CODE_KEY_FIRST] = location->srcfile ?: grouping->unknown,
+		},
+		.kind = location->kind,
+	};
 
-	return key_table_intern(&grouping->groups, &values, grouping->closed);
+	for (unsigned int i = 0; i < CODE_KEY_VALUES; i++)
+		if (!(grouping->code_mask & 1U << (CODE_KEY_FIRST + i)))
+			key.values[i] = NULL;
+	return key;
 }
 
 uint32_t grouping_find_code_key(struct grouping *grouping, const struct location *location)
@@ -261,9 +271,11 @@ uint32_t grouping_find_code_key(struct grouping *grouping, const struct location
 	uint32_t code_key = ROW_NONE;
 
 	if (scan_location_passes(&grouping->scan, location)) {
-		struct row values = values_of(grouping, NULL, location);
+		const struct code_key key = code_key_of(grouping, location);
 
-		code_key = key_table_intern(&grouping->code_keys, &values, grouping->closed);
+		code_key = grouping->closed ? code_keys_find(&grouping->code_keys, &key)
+					    : code_keys_intern(&grouping->code_keys, &key);
+		code_key = MIN(code_key, ROW_NONE);
 	}
 	if (location->index >= known->len)
 		g_array_set_size(known, 2 * location->index + 1);
@@ -271,10 +283,22 @@ uint32_t grouping_find_code_key(struct grouping *grouping, const struct location
 	return code_key;
 }
 
-uint32_t grouping_add_cell(struct grouping *grouping, uint32_t group, uint32_t code_key)
+uint32_t grouping_find_row(struct grouping *grouping, uint32_t group, uint32_t code_key)
 {
 	struct group_cell cell = { .group = group, .code_key = code_key };
+	uint32_t row = row_if_any(grouping, group, code_key);
+	struct first_row *first;
 
+	if (row != ROW_NONE || grouping->closed)
+		return row;
+	row = grouping->cells->len;
 	g_array_append_val(grouping->cells, cell);
-	return grouping->cells->len - 1;
+	if (code_key >= grouping->first_rows->len)
+		g_array_set_size(grouping->first_rows, 2 * code_key + 1);
+	first = &g_array_index(grouping->first_rows, struct first_row, code_key);
+	if (first->group)
+		*index_map_at(&grouping->rows, (uint64_t)group << 32 | code_key) = row;
+	else
+		*first = (struct first_row){ group + 1, row };
+	return row;
 }

@@ -6,16 +6,11 @@
  */
 #pragma once
 
+#include "live/query/code_keys.h"
 #include "live/query/history_scan.h"
 
 /* For a frame that the filter hides, or that a closed grouping has no row for. */
 #define ROW_NONE (INDEX_NONE - 1)
-
-/* The distinct values of some keys, each set as a struct row. */
-struct key_table {
-	GPtrArray *list;
-	GHashTable *indexes;
-};
 
 struct group_cell {
 	uint32_t group;
@@ -26,6 +21,12 @@ struct group_cell {
 	uint64_t children;
 };
 
+/* Most code runs in one group only. A dense array finds that row without a cache miss. */
+struct first_row {
+	uint32_t group; /* plus one; 0 until the code key has a row */
+	uint32_t row;
+};
+
 struct grouping {
 	struct scan scan;
 	bool closed;			 /* it makes no rows of its own */
@@ -33,10 +34,15 @@ struct grouping {
 	uint32_t task_mask;
 	uint32_t cpu_mask;
 	uint32_t payload_mask;
-	struct key_table groups;
-	struct key_table code_keys;
+	uint32_t code_mask; /* a bit for each sort key on the code */
+	char *unknown;	    /* interned */
+	void *context;	    /* for the visitor of grouping_run_again() */
+	GPtrArray *groups;  /* each a struct row */
+	GHashTable *group_indexes;
+	struct code_keys code_keys;
 	GArray *cells;		    /* by row */
-	struct index_map rows;	    /* by group and code key */
+	struct index_map rows;	    /* by group and code key, all but those below */
+	GArray *first_rows;	    /* by code key */
 	GArray *location_code_keys; /* for this scan, by location: its code key plus one, or 0 */
 };
 
@@ -49,13 +55,22 @@ void grouping_clear(struct grouping *grouping);
 /* Scans the range that the query has now. Rows stay from one run to the next. */
 void grouping_run(struct grouping *grouping, struct history *history);
 
-/* Visits the timed calls that are under way at the end of that range. The totals stay as they are.
+/*
+ * Makes another scan, with the same keys and filter. The history must be as it was in the last run,
+ * so that no location has to be looked up again.
  */
+void grouping_run_again(struct grouping *grouping, struct history *history,
+			const struct scan *scan);
+
+/* Likewise visits the timed calls that are under way at the end of the range. */
 void grouping_run_under_way(struct grouping *grouping, struct history *history,
 			    void (*visit)(struct scan *scan, const struct entry *entry));
 
 /* Makes the row that has these values, and returns it. */
 uint32_t grouping_add(struct grouping *grouping, const struct row *values);
+
+/* The row that has these values, or ROW_NONE. */
+uint32_t grouping_find(const struct grouping *grouping, const struct row *values);
 
 /* The values are borrowed from the grouping. */
 struct row grouping_describe(const struct grouping *grouping, uint32_t row);
@@ -63,7 +78,7 @@ struct row grouping_describe(const struct grouping *grouping, uint32_t row);
 /* The slow paths of the three that follow. */
 uint32_t grouping_find_group(struct grouping *grouping, const struct entry *entry);
 uint32_t grouping_find_code_key(struct grouping *grouping, const struct location *location);
-uint32_t grouping_add_cell(struct grouping *grouping, uint32_t group, uint32_t code_key);
+uint32_t grouping_find_row(struct grouping *grouping, uint32_t group, uint32_t code_key);
 
 static inline uint32_t grouping_group(struct grouping *grouping, const struct entry *entry)
 {
@@ -77,32 +92,38 @@ static inline uint32_t grouping_group(struct grouping *grouping, const struct en
 	return *group;
 }
 
-static inline uint32_t grouping_code_key(struct grouping *grouping, const struct location *location)
+/* By the index of a location, which is not looked at once its code key is known. */
+static inline uint32_t grouping_code_key_at(struct grouping *grouping, uint32_t location)
 {
 	const GArray *known = grouping->location_code_keys;
 
-	if (location->index < known->len && g_array_index(known, uint32_t, location->index))
-		return g_array_index(known, uint32_t, location->index) - 1;
-	return grouping_find_code_key(grouping, location);
+	if (location < known->len && g_array_index(known, uint32_t, location))
+		return g_array_index(known, uint32_t, location) - 1;
+	return grouping_find_code_key(
+		grouping, symbol_cache_location(grouping->scan.symbols->cache, location));
+}
+
+static inline uint32_t grouping_code_key(struct grouping *grouping, const struct location *location)
+{
+	return grouping_code_key_at(grouping, location->index);
 }
 
 static inline uint32_t grouping_row(struct grouping *grouping, uint32_t group, uint32_t code_key)
 {
-	uint32_t *row;
+	const struct first_row *firsts = (const struct first_row *)grouping->first_rows->data;
 
 	if (code_key == ROW_NONE || group == ROW_NONE)
 		return ROW_NONE;
-	row = index_map_at(&grouping->rows, (uint64_t)group << 32 | code_key);
-	if (*row == INDEX_NONE)
-		*row = grouping->closed ? ROW_NONE : grouping_add_cell(grouping, group, code_key);
-	return *row;
+	if (code_key < grouping->first_rows->len && firsts[code_key].group == group + 1)
+		return firsts[code_key].row;
+	return grouping_find_row(grouping, group, code_key);
 }
 
 /* The row of the entry's innermost frame. */
 static inline uint32_t grouping_row_of(struct grouping *grouping, const struct entry *entry)
 {
-	uint32_t code_key =
-		grouping_code_key(grouping, node_location(grouping->scan.symbols, entry->stack));
+	uint32_t code_key = grouping_code_key_at(
+		grouping, node_location_index(grouping->scan.symbols, entry->stack));
 
 	return grouping_row(grouping, grouping_group(grouping, entry), code_key);
 }

@@ -1,50 +1,49 @@
 #include "live/query/row_trend.h"
 
-#include "live/query/row_grouping.h"
+struct trend {
+	uint64_t weights[TREND_STEPS];
+};
 
-struct trend_scan {
-	struct grouping grouping;
-	GArray *trends; /* by row */
-	int step;
+struct trends {
+	const struct grouping *grouping;
+	GArray *by_row;
+	struct trend highest;
+	uint64_t spans[TREND_STEPS]; /* how much of each step the history holds */
+	int step;		     /* being scanned */
 };
 
 static void add_entry(struct scan *scan, const struct entry *entry)
 {
-	struct trend_scan *counter = (struct trend_scan *)scan;
-	uint32_t row = grouping_row_of(&counter->grouping, entry);
+	struct grouping *grouping = (struct grouping *)scan;
+	struct trends *trends = grouping->context;
+	uint64_t *highest = &trends->highest.weights[trends->step], *weight;
+	uint32_t row = grouping_row_of(grouping, entry);
 
 	if (row == ROW_NONE)
 		return;
-	if (row >= counter->trends->len)
-		g_array_set_size(counter->trends, row + 1);
-	g_array_index(counter->trends, struct trend, row).weights[counter->step] += entry->weight;
+	if (row >= trends->by_row->len)
+		g_array_set_size(trends->by_row, grouping->cells->len);
+	weight = &g_array_index(trends->by_row, struct trend, row).weights[trends->step];
+	*weight += entry->weight;
+	*highest = MAX(*highest, *weight);
 }
 
-struct trends *query_trends(struct history *history, const struct query *query, uint64_t step)
+struct trends *trends_new(struct grouping *grouping, struct history *history, uint64_t step)
 {
-	struct trend_scan counter = { .trends = g_array_new(false, true, sizeof(struct trend)) };
 	struct trends *trends = g_new0(struct trends, 1);
-	struct query part = *query;
-	struct totals totals;
+	struct query part = *grouping->scan.query;
 
-	grouping_init(&counter.grouping, &part, &totals);
-	counter.grouping.scan.visit = add_entry;
-	for (counter.step = TREND_STEPS; counter.step--; part.to = part.from) {
+	trends->grouping = grouping;
+	trends->by_row = g_array_new(false, true, sizeof(struct trend));
+	grouping->context = trends;
+	for (trends->step = TREND_STEPS; trends->step--; part.to = part.from) {
+		struct totals totals = {};
+
 		part.from = part.to - MIN(part.to, step);
-		totals = (struct totals){};
-		grouping_run(&counter.grouping, history);
-		trends->spans[counter.step] = totals.span;
+		grouping_run_again(grouping, history,
+				   &(struct scan){ &part, &totals, .visit = add_entry });
+		trends->spans[trends->step] = totals.span;
 	}
-
-	trends->count = counter.trends->len;
-	trends->all = (struct trend *)g_array_free(counter.trends, false);
-	trends->by_row = g_hash_table_new(row_hash, row_equal);
-	for (size_t i = 0; i < trends->count; i++) {
-		trends->all[i].row = grouping_describe(&counter.grouping, i);
-		row_acquire_values(&trends->all[i].row);
-		g_hash_table_add(trends->by_row, &trends->all[i]);
-	}
-	grouping_clear(&counter.grouping);
 	return trends;
 }
 
@@ -52,19 +51,28 @@ void trends_free(struct trends *trends)
 {
 	if (!trends)
 		return;
-	g_hash_table_unref(trends->by_row);
-	for (size_t i = 0; i < trends->count; i++)
-		row_release_values(&trends->all[i].row);
-	g_free(trends->all);
+	g_array_unref(trends->by_row);
 	g_free(trends);
+}
+
+static const struct trend *trend_of(const struct trends *trends, const struct row *row)
+{
+	static const struct trend none;
+	uint32_t index;
+
+	if (!row)
+		return &trends->highest;
+	index = grouping_find(trends->grouping, row);
+	return index < trends->by_row->len ? &g_array_index(trends->by_row, struct trend, index)
+					   : &none;
 }
 
 void trends_read(const struct trends *trends, const struct row *row, double loads[TREND_STEPS])
 {
-	const struct trend *trend = g_hash_table_lookup(trends->by_row, row);
+	const struct trend *trend = trend_of(trends, row);
 
 	for (int step = 0; step < TREND_STEPS; step++) {
-		double weight = trend ? (double)trend->weights[step] : 0;
+		double weight = (double)trend->weights[step];
 
 		loads[step] = trends->spans[step] ? weight / (double)trends->spans[step] : -1;
 	}

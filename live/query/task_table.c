@@ -272,12 +272,12 @@ static struct task_row finish_row(const struct task_table_builder *builder,
 	struct task_row result = candidate->result;
 
 	if (candidate->sampled) {
-		const struct row *code_key =
-			builder->grouping.code_keys.list->pdata[candidate->hottest_code_key];
+		const struct row code =
+			row_of_code(&builder->grouping.code_keys.all[candidate->hottest_code_key]);
 
-		set_name(&result.row, SORT_DSO, code_key->values[SORT_DSO]);
-		set_name(&result.row, SORT_SYMBOL, code_key->values[SORT_SYMBOL]);
-		result.row.kind = code_key->kind;
+		set_name(&result.row, SORT_DSO, code.values[SORT_DSO]);
+		set_name(&result.row, SORT_SYMBOL, code.values[SORT_SYMBOL]);
+		result.row.kind = code.kind;
 	}
 	if (candidate->accounted && !(result.task_stats.known & COUNTERS_DELAYS) &&
 	    !(builder->task_table->problems & no_delays))

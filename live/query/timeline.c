@@ -116,25 +116,35 @@ static uint8_t *verdict_at(GArray *verdicts, uint32_t index)
 	return &g_array_index(verdicts, uint8_t, index);
 }
 
-static bool key_matches(const struct filter_scan *scan, const struct key_table *keys,
-			GArray *verdicts, uint32_t key)
+static enum verdict verdict_on(const struct filter_scan *scan, const struct row *row)
 {
-	const struct timeline_filter *filter = scan->filter;
-	uint8_t *verdict;
+	return scan->filter->matches(row, scan->filter->search) ? VERDICT_SHOWN : VERDICT_HIDDEN;
+}
 
-	if (key == ROW_NONE)
-		return false;
-	verdict = verdict_at(verdicts, key);
+static bool group_matches(struct filter_scan *scan, const struct entry *entry)
+{
+	uint32_t group = grouping_group(&scan->grouping, entry);
+	uint8_t *verdict = verdict_at(scan->groups, group);
+
 	if (!*verdict)
-		*verdict = filter->matches(keys->list->pdata[key], filter->search) ? VERDICT_SHOWN
-										   : VERDICT_HIDDEN;
+		*verdict = verdict_on(scan, scan->grouping.groups->pdata[group]);
 	return *verdict == VERDICT_SHOWN;
 }
 
 static bool code_matches(struct filter_scan *scan, const struct location *location)
 {
-	return key_matches(scan, &scan->grouping.code_keys, scan->code_keys,
-			   grouping_code_key(&scan->grouping, location));
+	uint32_t key = grouping_code_key(&scan->grouping, location);
+	uint8_t *verdict;
+
+	if (key == ROW_NONE)
+		return false;
+	verdict = verdict_at(scan->code_keys, key);
+	if (!*verdict) {
+		const struct row code = row_of_code(&scan->grouping.code_keys.all[key]);
+
+		*verdict = verdict_on(scan, &code);
+	}
+	return *verdict == VERDICT_SHOWN;
 }
 
 static bool stack_matches(struct filter_scan *scan, uint32_t stack)
@@ -160,8 +170,7 @@ static bool is_shown(struct filter_scan *scan, const struct entry *entry)
 
 	if (grouping_code_key(grouping, location) == ROW_NONE)
 		return false;
-	if (!*scan->filter->search ||
-	    key_matches(scan, &grouping->groups, scan->groups, grouping_group(grouping, entry)))
+	if (!*scan->filter->search || group_matches(scan, entry))
 		return true;
 	return scan->filter->in_callers ? stack_matches(scan, entry->stack)
 					: code_matches(scan, location);

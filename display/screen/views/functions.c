@@ -12,6 +12,7 @@
 #include "display/text/hierarchy.h"
 #include "display/text/omitted_rows.h"
 #include "display/text/own_callers.h"
+#include "live/query/row_counter.h"
 #include "live/query/row_trend.h"
 
 struct layout {
@@ -29,12 +30,6 @@ struct layout {
 #define FAINT_PERCENT 5
 #define LEVEL_INDENT 2
 #define SOURCE_TREND (-1)
-
-static void layout_clear(struct layout *layout)
-{
-	g_free(layout->nested_title);
-	trends_free(layout->trends);
-}
 
 static void add(struct layout *layout, int source, const char *title, enum cell_kind kind,
 		int width)
@@ -137,17 +132,6 @@ static bool is_faint(const struct ui_state *ui, const struct table *table)
 	return most && figures_percent(most, table->totals.weight) < FAINT_PERCENT;
 }
 
-/* Chooses the columns again if the query needs others, and queries the trends. */
-static void layout_update(struct layout *layout, const struct ui_state *ui, struct history *history,
-			  const struct table *table)
-{
-	choose_columns(layout, ui);
-	layout->columns.decimals = is_faint(ui, table) ? 2 : 1;
-	g_clear_pointer(&layout->trends, trends_free);
-	if (!layout->nested)
-		layout->trends = query_trends(history, &ui->query, trend_step(ui));
-}
-
 /* All rows have one scale. A step without samples is blank. */
 static void fill_trend(const struct layout *layout, const struct row *row, struct table_cell *cell)
 {
@@ -205,8 +189,13 @@ enum fold {
 
 #define NOTE_HEIGHT_MIN 6
 
+/* Putting thousands of rows in order is most of a refresh, so it waits until one is looked for. */
+#define TOP_ROWS 100
+
 struct functions {
-	struct table *table;
+	struct query query;
+	struct row_counter counter; /* if there is a table */
+	struct table *table;	    /* may omit all but TOP_ROWS; see needs_all_rows() */
 	struct layout layout;
 	GArray *lines;	     /* struct hierarchy_line; in a flat table, each is a leaf */
 	bool all_open;	     /* whether nested lines are open by default */
@@ -246,6 +235,14 @@ static void functions_init(void *state, const struct ui_state *ui G_GNUC_UNUSED)
 		(struct row_cursor){ &view->layout.widget.cursor, view, .identify = identify };
 }
 
+static void forget_table(struct functions *view)
+{
+	g_clear_pointer(&view->layout.trends, trends_free);
+	if (view->table)
+		row_counter_clear(&view->counter);
+	g_clear_pointer(&view->table, table_free);
+}
+
 static void functions_clear(void *state)
 {
 	struct functions *view = state;
@@ -253,8 +250,8 @@ static void functions_clear(void *state)
 	row_cursor_clear(&view->row_cursor);
 	g_hash_table_unref(view->flipped);
 	g_array_unref(view->lines);
-	layout_clear(&view->layout);
-	table_free(view->table);
+	forget_table(view);
+	g_free(view->layout.nested_title);
 }
 
 static const struct hierarchy_line *selected(const struct functions *view)
@@ -276,6 +273,33 @@ static int compare_rows(const void *a, const void *b, void *column)
 	return column_compare(column, *(struct row *const *)a, *(struct row *const *)b);
 }
 
+static bool is_partial(const struct functions *view)
+{
+	return view->table && view->table->omitted.count;
+}
+
+/* False if the lines are the table's rows in its own order, and the cursor rests on the first. */
+static bool needs_all_rows(const struct ui_state *ui)
+{
+	const struct row_settings *limits = &ui->settings->rows;
+	const struct functions *view = state_of(ui);
+
+	return view->layout.nested || view->layout.widget.sorted_by || view->query.children ||
+	       ui->search->len || ui->baseline.marked || view->row_cursor.following ||
+	       view->row_cursor.seeking || limits->limit_given || limits->min_samples ||
+	       limits->percent_limit;
+}
+
+/* The lines must be arranged anew after it. False if the table was whole already. */
+static bool complete_table(struct functions *view)
+{
+	if (!is_partial(view))
+		return false;
+	table_free(view->table);
+	view->table = row_counter_table(&view->counter, 0);
+	return true;
+}
+
 static void list_flat(const struct ui_state *ui, GPtrArray *rows, size_t limit)
 {
 	struct functions *view = state_of(ui);
@@ -286,7 +310,7 @@ static void list_flat(const struct ui_state *ui, GPtrArray *rows, size_t limit)
 					   (void *)layout_sorted_column(&view->layout));
 	else if (rows->len && ui->query.children && !ui->baseline.marked)
 		own_callers_raise(rows, &ui->totals, view->layout.columns.decimals);
-	view->layout.trend_peak = 0;
+	view->layout.trend_peak = is_partial(view) ? trends_peak(view->layout.trends, NULL) : 0;
 	for (size_t i = 0; i < rows->len; i++) {
 		const struct row *row = rows->pdata[i];
 		struct hierarchy_line line = { .is_leaf = true, .first = row, .sums = *row };
@@ -327,8 +351,11 @@ static void arrange(const struct ui_state *ui)
 	const struct row_settings *limits = &ui->settings->rows;
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 	struct functions *view = state_of(ui);
-	const struct table *table = view->table;
+	const struct table *table;
 
+	if (needs_all_rows(ui))
+		complete_table(view);
+	table = view->table;
 	for (struct row *row = table->rows; row != table->rows + table->count; row++)
 		if (search_matches_row(row, wanted))
 			g_ptr_array_add(rows, row);
@@ -344,10 +371,20 @@ static void arrange(const struct ui_state *ui)
 static void functions_update(struct ui_state *ui, struct history *history)
 {
 	struct functions *view = state_of(ui);
+	struct layout *layout = &view->layout;
 
-	table_free(view->table);
-	view->table = compare_mode_join_table(ui, query_table(history, &ui->query));
-	layout_update(&view->layout, ui, history, view->table);
+	forget_table(view);
+	choose_columns(layout, ui);
+	view->query = ui->query;
+	row_counter_init(&view->counter, &view->query);
+	row_counter_run(&view->counter, history);
+	view->table = compare_mode_join_table(
+		ui, row_counter_table(&view->counter, needs_all_rows(ui) ? 0 : TOP_ROWS));
+	layout->columns.decimals = is_faint(ui, view->table) ? 2 : 1;
+	/* Trends reach back past the window, but only a baseline has rows that it lacks. */
+	view->counter.grouping.closed = !ui->baseline.marked;
+	if (!layout->nested)
+		layout->trends = trends_new(&view->counter.grouping, history, trend_step(ui));
 	arrange(ui);
 }
 
@@ -424,6 +461,8 @@ static void functions_draw(struct ui_state *ui, struct area area)
 	struct functions *view = state_of(ui);
 	g_autofree char *omitted = omitted_describe(&view->omitted, ui->info, &ui->totals, 1);
 
+	if (area.height > TOP_ROWS && complete_table(view))
+		arrange(ui);
 	if (omitted && area.height >= NOTE_HEIGHT_MIN)
 		grid_put(area.grid, 1, area.top + --area.height, area.grid->width, STYLE_FAINT,
 			 omitted);
@@ -436,6 +475,8 @@ static void functions_move(struct ui_state *ui, enum motion motion)
 {
 	struct functions *view = state_of(ui);
 
+	if (complete_table(view))
+		arrange(ui);
 	row_cursor_move(&view->row_cursor, motion, view->lines->len);
 }
 

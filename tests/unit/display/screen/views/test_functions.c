@@ -215,6 +215,35 @@ TEST(totals_wait_until_all_of_the_window_has_stacks)
 	fake_screen_expect(&screen, "Total");
 }
 
+static void play_300_functions(struct fake_screen *screen)
+{
+	screen->playback->settings.stacks.children = false;
+	fake_screen_restart(screen);
+	for (uint32_t i = 100; i < 400; i++)
+		playback_sample(screen->playback, APP, APP, (500 - i) * NSEC_PER_USEC,
+				PLAYBACK_STACK(i));
+	fake_screen_play(screen, 0, 0, 0);
+	fake_screen_expect_selected(screen, "app_100");
+}
+
+TEST(every_way_leads_past_the_top_rows)
+{
+	FAKE_SCREEN(screen);
+
+	play_300_functions(&screen);
+	fake_screen_press(&screen, INPUT_END);
+	fake_screen_expect_selected(&screen, "app_399");
+	fake_screen_press(&screen, INPUT_HOME);
+
+	play_300_functions(&screen);
+	fake_screen_type(&screen, "/app_388");
+	fake_screen_expect_selected(&screen, "app_388");
+
+	play_300_functions(&screen);
+	fake_screen_resize(&screen, 80, 320);
+	fake_screen_expect(&screen, "app_399");
+}
+
 TEST(own_callers_come_before_other_rows_without_self)
 {
 	FAKE_SCREEN(screen);
@@ -270,6 +299,7 @@ int main(void)
 		cmocka_unit_test(the_trend_has_a_step_for_each_second),
 		cmocka_unit_test(the_cursor_follows_its_row_once_moved),
 		cmocka_unit_test(scrolling_keeps_the_cursor_in_sight),
+		cmocka_unit_test(every_way_leads_past_the_top_rows),
 		cmocka_unit_test(each_column_sorts),
 		cmocka_unit_test(the_filter_works_as_it_is_typed),
 		cmocka_unit_test(regrouping_needs_no_new_samples),
