@@ -1,3 +1,5 @@
+#include <stdbool.h>
+
 #include "config/base/bucket_index.h"
 #include "config/base/compare.h"
 #include "config/base/radix_sort.h"
