@@ -18,6 +18,8 @@
 #define DESCRIPTORS_OF_A_JOB 8
 #define DELAYED_JOBS_MAX 16384
 
+#define BOUNDED_JOBS_MAX 16
+
 struct worker {
 	struct worker_pool *pool;
 	pthread_t thread;
@@ -294,6 +296,49 @@ static void submit(struct worker_pool *pool, GQueue *queue, struct job *job)
 void worker_pool_submit(struct worker_pool *pool, struct job *job)
 {
 	submit(pool, &pool->jobs, job);
+}
+
+static unsigned int count_unfinished(const struct worker_pool *pool)
+{
+	return pool->jobs.length + pool->large_jobs.length + pool->busy;
+}
+
+static void wait_until_at_most(struct worker_pool *pool, unsigned int unfinished)
+{
+	pthread_mutex_lock(&pool->lock);
+	while (count_unfinished(pool) > unfinished)
+		pthread_cond_wait(&pool->work_done, &pool->lock);
+	pthread_mutex_unlock(&pool->lock);
+}
+
+bool worker_pool_is_idle(struct worker_pool *pool)
+{
+	bool idle;
+
+	pthread_mutex_lock(&pool->lock);
+	idle = !count_unfinished(pool);
+	pthread_mutex_unlock(&pool->lock);
+	return idle;
+}
+
+void worker_pool_wait(struct worker_pool *pool)
+{
+	wait_until_at_most(pool, 0);
+}
+
+void worker_pool_submit_bounded(struct worker_pool *pool, struct job *job)
+{
+	/* The worker and the caller both go on to open files. */
+	bool has_room = pool && fds_available(3 * DESCRIPTORS_OF_A_JOB);
+
+	if (pool)
+		wait_until_at_most(pool, has_room ? BOUNDED_JOBS_MAX - 1 : 0);
+	if (has_room) {
+		worker_pool_submit(pool, job);
+	} else {
+		job->run(job);
+		job->free(job);
+	}
 }
 
 void worker_pool_submit_large(struct worker_pool *pool, struct job *job)

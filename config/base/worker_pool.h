@@ -31,5 +31,15 @@ bool worker_pool_destroy(struct worker_pool *pool);
 
 void worker_pool_submit(struct worker_pool *pool, struct job *job);
 
+/* Whether every job that was submitted has been run and freed. */
+bool worker_pool_is_idle(struct worker_pool *pool);
+void worker_pool_wait(struct worker_pool *pool);
+
+/*
+ * For a pool of one thread, which takes jobs that hold files open from one other thread. It waits
+ * while a few are queued. Without a pool, or descriptors to spare, the job runs here, in its turn.
+ */
+void worker_pool_submit_bounded(struct worker_pool *pool, struct job *job);
+
 /* For a job that may take much time and memory. These run one at a time, after all others. */
 void worker_pool_submit_large(struct worker_pool *pool, struct job *job);

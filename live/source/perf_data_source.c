@@ -1,7 +1,8 @@
 /*
- * The source that reads a perf.data file or pipe. It has no worker threads, and waits for the
- * display rather than lose anything, so a file gives the same result every time. Its times are
- * nanoseconds since 1970.
+ * The source that reads a perf.data file or pipe. It loads unwind tables itself, and waits for the
+ * display rather than lose anything. One more thread reads symbols, in order, and slices are held
+ * until it has caught up. So a file gives the same result every time. Its times are nanoseconds
+ * since 1970.
  */
 #include "live/source/source.h"
 
@@ -14,11 +15,16 @@
 /* Even a second without samples is a slice, so a small file could take hours to read. */
 #define SPAN_MAX (31 * PERF_DATA_SILENCE_MAX)
 
+#define HELD_BYTES_MAX (8 << 20)
+
 #define NO_STACKS "the recording has no stacks; make one with perf record -g"
 
 struct perf_data_source {
 	struct source base;
 	struct perf_data *recording;
+	struct worker_pool *name_reader;
+	GQueue held; /* sealed slices, whose names may still be loading */
+	uint64_t held_bytes;
 	struct record record; /* the next to handle */
 	bool same_kernel;     /* its release is that of the running kernel */
 	bool met_range;	      /* a sample lay between --since and --until */
@@ -80,6 +86,14 @@ static bool adapt_to_off_cpu(struct perf_data_source *source)
 	return record->kind != RECORD_EXIT;
 }
 
+static void post_held(struct perf_data_source *source)
+{
+	worker_pool_wait(source->name_reader);
+	while (source->held.length)
+		source_post(&source->base, g_queue_pop_head(&source->held));
+	source->held_bytes = 0;
+}
+
 /* False at the end of the recording, or when asked to stop. */
 static bool fetch(struct perf_data_source *source)
 {
@@ -92,6 +106,7 @@ static bool fetch(struct perf_data_source *source)
 		if (state == PERF_DATA_ENDED)
 			break;
 		if (state == PERF_DATA_WAITING) {
+			post_held(source);
 			source_wait(&source->base, perf_data_fd(source->recording));
 			continue;
 		}
@@ -134,6 +149,7 @@ static void handle(struct perf_data_source *source)
 static bool seek_first_sample(struct perf_data_source *source, GError **error)
 {
 	const struct perf_data_info *info = perf_data_describe(source->recording);
+	SCOPED_PROGRESS struct progress *progress = perf_data_begin_progress(source->recording);
 	struct utsname machine;
 
 	uname(&machine);
@@ -161,9 +177,18 @@ static bool seek_first_sample(struct perf_data_source *source, GError **error)
 
 static void close_slice(struct perf_data_source *source, uint64_t time)
 {
-	source->base.collector->open->slice->wall_time = (int64_t)(time / NSEC_PER_USEC);
-	collector_close_slice(source->base.collector, time);
-	source_post_sealed(&source->base, UINT64_MAX);
+	struct collector *collector = source->base.collector;
+	struct slice *slice;
+
+	collector->open->slice->wall_time = (int64_t)(time / NSEC_PER_USEC);
+	collector_close_slice(collector, time);
+	pipeline_retry(&collector->pipeline, NULL);
+	while ((slice = collector_take_slice(collector, UINT64_MAX))) {
+		source->held_bytes += slice_cost(slice);
+		g_queue_push_tail(&source->held, slice);
+	}
+	if (source->held_bytes > HELD_BYTES_MAX || worker_pool_is_idle(source->name_reader))
+		post_held(source);
 }
 
 static bool is_in_reach(const struct perf_data_source *source, uint64_t time, uint64_t reached)
@@ -214,11 +239,13 @@ static enum session_state play(struct perf_data_source *source, uint64_t *reache
 static enum session_state file_run(struct source *base)
 {
 	struct perf_data_source *source = (struct perf_data_source *)base;
+	SCOPED_PROGRESS struct progress *progress = perf_data_begin_progress(source->recording);
 	uint64_t reached = base->schedule.start;
 	enum session_state state = play(source, &reached);
 
 	if (state != SESSION_TIME_UP)
 		close_slice(source, reached + 1);
+	post_held(source);
 	return state;
 }
 
@@ -246,6 +273,7 @@ static bool file_open(struct source *base, struct input_file *first, GError **er
 	if (!source_set_recorded(base, info, NO_STACKS, error))
 		return false;
 	source_make_collector(base, 0, 0, false);
+	source->name_reader = requests_start_name_reader(base->requests);
 	if (!seek_first_sample(source, error))
 		return false;
 	start = perf_data_wall_time(source->recording, perf_data_start_time(source->recording));

@@ -491,7 +491,8 @@ static struct module *find_outside_core(struct kernel_tracker *tracker, uint64_t
 	struct kernel_region *region;
 
 	if (tracker->recorded)
-		return perf_data_kernel_find(tracker->recorded, address);
+		return perf_data_kernel_find(tracker->recorded, address,
+					     tracker->requests->context.name_reader);
 	apply_results(tracker, time);
 	if (address - tracker->text_start <= tracker->text_last)
 		return tracker->core;

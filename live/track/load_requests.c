@@ -87,6 +87,7 @@ bool requests_destroy(struct load_requests *requests)
 	/* Workers give work to the downloaders, so they end first. */
 	if (!worker_pool_destroy(requests->workers) || !worker_pool_destroy(requests->downloaders))
 		return false;
+	g_clear_pointer(&requests->context.name_reader, worker_pool_destroy);
 	g_clear_pointer(&requests->walkers, walkers_free);
 	debuginfod_server_free(requests->context.server);
 	container_roots_free(requests->context.roots);
@@ -166,6 +167,12 @@ void requests_load(struct load_requests *requests, struct module *module,
 {
 	module->state = MODULE_LOADING;
 	submit(requests, run_load, (struct request){ .module = module_ref(module), .hint = *hint });
+}
+
+struct worker_pool *requests_start_name_reader(struct load_requests *requests)
+{
+	requests->context.name_reader = worker_pool_new(1);
+	return requests->context.name_reader;
 }
 
 void requests_start_tables(struct load_requests *requests)

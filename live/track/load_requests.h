@@ -37,6 +37,12 @@ struct runtimes *requests_new_runtimes(struct load_requests *requests, struct ta
 void requests_load(struct load_requests *requests, struct module *module,
 		   const struct mapping_hint *hint);
 
+/*
+ * For a source without workers: from now on, symbols are read on the thread that this returns. It
+ * must be idle before the display gets a slice, and before the collector is freed.
+ */
+struct worker_pool *requests_start_name_reader(struct load_requests *requests);
+
 /* For stacks that start late: from now on, modules are loaded with their unwind tables. */
 void requests_start_tables(struct load_requests *requests);
 

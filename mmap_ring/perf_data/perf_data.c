@@ -184,6 +184,19 @@ int perf_data_fd(const struct perf_data *file)
 	return file->fd;
 }
 
+struct progress *perf_data_begin_progress(struct perf_data *file)
+{
+	struct progress *progress;
+
+	if (file->stream.may_wait)
+		return NULL;
+	progress = progress_begin(0, "reading %s", file->path);
+	stream_set_progress(&file->stream, progress);
+	if (file->ring_files)
+		ring_files_set_progress(file->ring_files, progress);
+	return progress;
+}
+
 bool perf_data_has_aux_trace(const struct perf_data *file)
 {
 	return file->stream.has_aux_trace;

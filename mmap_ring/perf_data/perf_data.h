@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "config/base/progress.h"
 #include "config/settings.h"
 #include "mmap_ring/record.h"
 #include "mmap_ring/sampled_event.h"
@@ -53,6 +54,12 @@ void perf_data_close(struct perf_data *file);
 
 const struct perf_data_info *perf_data_describe(const struct perf_data *file);
 int perf_data_fd(const struct perf_data *file);
+
+/*
+ * Counts the bytes of a file that are read from now on. The result must last while any are. It is
+ * NULL for a pipe, which may never end.
+ */
+struct progress *perf_data_begin_progress(struct perf_data *file);
 
 /* The record holds until the next call. A cut or damaged file ends early, with a g_message(). */
 enum perf_data_state perf_data_next(struct perf_data *file, struct record *record);

@@ -13,6 +13,7 @@
 struct scan {
 	const struct header *header;
 	unsigned int records_left;
+	struct progress *progress;
 	uint64_t latest;
 	const struct recorded_event *goal;
 };
@@ -27,6 +28,7 @@ static void scan_file(const struct prescan_input *input, ring_record_taker *take
 	if (resume < 0 || lseek(input->fd, input->start, SEEK_SET) < 0)
 		return;
 	stream_init(&stream, input->fd, scan->header->data_size, &pool);
+	stream_set_progress(&stream, scan->progress);
 	while (scan->records_left && stream_next(&stream, &raw) == STREAM_RECORD) {
 		scan->records_left--;
 		if (raw.header.type < PERF_USER_ATTR)
@@ -42,6 +44,8 @@ static void scan_ring_files(const char *path, ring_record_taker *take, struct sc
 	struct ring_files *files = ring_files_open(path, NULL);
 	uint64_t complete;
 
+	if (files)
+		ring_files_set_progress(files, scan->progress);
 	while (files && scan->records_left) {
 		scan->records_left--;
 		if (!ring_files_read(files, take, scan, &complete))
@@ -54,6 +58,9 @@ static void scan_ring_files(const char *path, ring_record_taker *take, struct sc
 static void scan_records(const struct prescan_input *input, ring_record_taker *take,
 			 struct scan *scan)
 {
+	SCOPED_PROGRESS struct progress *progress = progress_begin(0, "scanning %s", input->path);
+
+	scan->progress = progress;
 	scan->header = input->header;
 	scan->records_left = scan->header->events->len ? SCANNED_RECORDS_MAX : 0;
 	if (scan->header->has_ring_files)

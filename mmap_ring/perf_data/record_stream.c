@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define TRACING_DATA_MAX (64 << 20)
@@ -23,6 +24,16 @@ void stream_clear(struct stream *stream)
 	ZSTD_freeDStream(stream->zstd);
 	splitter_clear(&stream->unpacked);
 	splitter_clear(&stream->plain);
+}
+
+void stream_set_progress(struct stream *stream, struct progress *progress)
+{
+	off_t at = lseek(stream->fd, 0, SEEK_CUR);
+	struct stat status;
+
+	stream->progress = progress;
+	if (at >= 0 && !fstat(stream->fd, &status) && status.st_size > at)
+		progress->total += MIN(stream->left, (uint64_t)(status.st_size - at));
 }
 
 void stream_report_end(const char *name, enum stream_state state)
@@ -53,6 +64,8 @@ static enum stream_state read_more(struct stream *stream)
 			       : STREAM_CUT;
 	}
 	stream->plain.filled += got;
+	if (stream->progress)
+		stream->progress->done += got;
 	if (stream->left != UINT64_MAX)
 		stream->left -= got;
 	return STREAM_RECORD;

@@ -3,6 +3,7 @@
 
 #include <zstd.h>
 
+#include "config/base/progress.h"
 #include "mmap_ring/perf_data/record_splitter.h"
 
 /* The records that perf adds to the kernel's. */
@@ -27,8 +28,9 @@ enum stream_state {
 
 struct stream {
 	int fd;
-	bool may_wait; /* a read may block */
-	uint64_t left; /* UINT64_MAX: up to the end of the file */
+	bool may_wait;		   /* a read may block */
+	uint64_t left;		   /* UINT64_MAX: up to the end of the file */
+	struct progress *progress; /* or NULL */
 
 	struct record_splitter plain;
 	struct record_splitter unpacked;
@@ -43,6 +45,9 @@ struct stream {
 /* Reads `size` bytes from where the descriptor stands. */
 void stream_init(struct stream *stream, int fd, uint64_t size, struct chunk_pool *pool);
 void stream_clear(struct stream *stream);
+
+/* Adds the rest of the file to the total, and from now on counts what is read as done. */
+void stream_set_progress(struct stream *stream, struct progress *progress);
 
 /* The record holds until the next call, unless its chunk is held. */
 enum stream_state stream_next(struct stream *stream, struct raw_record *record);

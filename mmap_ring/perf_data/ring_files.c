@@ -109,6 +109,12 @@ void ring_files_close(struct ring_files *files)
 	g_free(files);
 }
 
+void ring_files_set_progress(struct ring_files *files, struct progress *progress)
+{
+	for (size_t i = 0; i < files->all->len; i++)
+		stream_set_progress(&((struct ring_file *)files->all->pdata[i])->stream, progress);
+}
+
 static struct ring_file *find_laggard(const struct ring_files *files)
 {
 	struct ring_file *laggard = NULL;

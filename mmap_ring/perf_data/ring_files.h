@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "config/base/progress.h"
 #include "mmap_ring/perf_data/record_splitter.h"
 
 struct ring_files;
@@ -13,6 +14,9 @@ struct ring_files *ring_files_open(const char *input, GError **error);
 
 /* The records that were queued must have been released. */
 void ring_files_close(struct ring_files *files);
+
+/* As stream_set_progress(), for them all. */
+void ring_files_set_progress(struct ring_files *files, struct progress *progress);
 
 /* Takes one of the kernel's records, and returns its time. */
 typedef uint64_t ring_record_taker(void *context, const struct raw_record *record);

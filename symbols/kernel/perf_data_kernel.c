@@ -1,6 +1,7 @@
 #include "symbols/kernel/perf_data_kernel.h"
 
 #include "config/base/perf_folder.h"
+#include "symbols/core/arch.h"
 #include "symbols/core/build_id.h"
 #include "symbols/fs/perf_buildid_cache.h"
 #include "symbols/kernel/kallsyms.h"
@@ -82,7 +83,7 @@ void perf_data_kernel_map(struct perf_data_kernel *kernel, const struct mapped_f
 
 		module->identity = *identity;
 		map_module(kernel, file->address, size, module);
-	} else if (!kernel->reference) {
+	} else if (!kernel->reference && kernel->core->state == MODULE_IDLE) {
 		kernel->reference = g_strdup(file->path + strlen(CORE_PATH));
 		kernel->reference_address = offset;
 		kernel->core->identity = *identity;
@@ -189,9 +190,10 @@ static void load_core(struct perf_data_kernel *kernel)
 	struct image *image;
 	uint64_t moved;
 
-	set_unnamed(kernel->core);
-	if (!kernel->reference || !kernel->reference_address)
+	if (!kernel->reference || !kernel->reference_address) {
+		set_unnamed(kernel->core);
 		return;
+	}
 	find_kallsyms(kernel);
 	kallsyms = kernel->kallsyms;
 	image = vmlinux_load_recorded(kernel->settings, &text);
@@ -202,6 +204,8 @@ static void load_core(struct perf_data_kernel *kernel)
 		image = vmlinux_image_new("_stext", kallsyms->text_start + moved,
 					  kallsyms->text_end + moved, kallsyms->text_start);
 		set_loaded(kernel->core, image, g_steal_pointer(&kallsyms->core));
+	} else {
+		set_unnamed(kernel->core);
 	}
 }
 
@@ -229,15 +233,49 @@ static void load_module(const struct perf_data_kernel *kernel, const struct mapp
 	set_loaded(mapping->module, image_new(NULL), kernel_symtab_finish(&list));
 }
 
-struct module *perf_data_kernel_find(struct perf_data_kernel *kernel, uint64_t address)
+struct load_job {
+	struct job job;
+	struct perf_data_kernel *kernel;
+	struct mapping mapping;
+};
+
+static void load_job_run(struct job *job)
+{
+	struct load_job *load = (struct load_job *)job;
+
+	if (load->mapping.module == load->kernel->core)
+		load_core(load->kernel);
+	else
+		load_module(load->kernel, &load->mapping);
+}
+
+static void load_job_free(struct job *job)
+{
+	module_unref(((struct load_job *)job)->mapping.module);
+	g_free(job);
+}
+
+static void request(struct perf_data_kernel *kernel, struct mapping mapping,
+		    struct worker_pool *name_reader)
+{
+	struct load_job load = { { load_job_run, load_job_free }, kernel, mapping };
+
+	module_ref(mapping.module)->state = MODULE_LOADING;
+	/* With a link register, the collector needs the symbols to find a leaf's caller. */
+	worker_pool_submit_bounded(ARCH_HAS_LINK_REGISTER ? NULL : name_reader,
+				   g_memdup2(&load, sizeof(load)));
+}
+
+struct module *perf_data_kernel_find(struct perf_data_kernel *kernel, uint64_t address,
+				     struct worker_pool *name_reader)
 {
 	struct mapping mapping;
 
 	if (kernel->core->state == MODULE_IDLE)
-		load_core(kernel);
+		request(kernel, (struct mapping){ .module = kernel->core }, name_reader);
 	if (!address_space_find(kernel->others, address, &mapping))
 		return kernel->core;
 	if (mapping.module->state == MODULE_IDLE)
-		load_module(kernel, &mapping);
+		request(kernel, mapping, name_reader);
 	return mapping.module;
 }

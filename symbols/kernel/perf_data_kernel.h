@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "config/base/worker_pool.h"
 #include "config/settings.h"
 #include "symbols/core/address_space.h"
 #include "symbols/core/module_set.h"
@@ -26,4 +27,6 @@ void perf_data_kernel_map(struct perf_data_kernel *kernel, const struct mapped_f
 void perf_data_kernel_add(struct perf_data_kernel *kernel, uint64_t start, uint64_t size,
 			  const char *owner, const char *name);
 
-struct module *perf_data_kernel_find(struct perf_data_kernel *kernel, uint64_t address);
+/* Its names are read by `name_reader`, which is always the same; or here, if that is NULL. */
+struct module *perf_data_kernel_find(struct perf_data_kernel *kernel, uint64_t address,
+				     struct worker_pool *name_reader);

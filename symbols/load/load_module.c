@@ -298,6 +298,12 @@ static void read_srclines(const struct load *load, const struct elf_file *file, 
 	dwarf_index_hand_over(image, index, reason);
 }
 
+/* Such code gets no unwind table, which would tell a leaf function from its caller. */
+static bool unwinds_by_names(const struct elf_file *binary)
+{
+	return !ARCH_HAS_LINK_REGISTER && binary->header.e_machine == EM_AARCH64;
+}
+
 static void read_names(const struct load *load, const struct elf_file *debug, const char *path,
 		       bool first)
 {
@@ -317,8 +323,7 @@ static void read_names(const struct load *load, const struct elf_file *debug, co
 	if (load->context->settings->event.memory)
 		image_publish_variables(image,
 					elf_symbols_read_variables(load->search.binary, debug));
-	/* Such code gets no unwind table, which would tell a leaf function from its caller. */
-	if (!ARCH_HAS_LINK_REGISTER && load->search.binary->header.e_machine == EM_AARCH64)
+	if (unwinds_by_names(load->search.binary))
 		image_publish_bounds(image, symtab);
 	image_publish_symtab(image, symtab);
 }
@@ -423,7 +428,46 @@ static void load_image(const struct load *load, struct image *image)
 		detect_runtime(load, NULL);
 	}
 	announce(load, IMAGE_UNWIND_TABLE);
-	load_names(load);
+}
+
+struct names_job {
+	struct job job;
+	struct load_context context;
+	struct module *module;
+	struct elf_file *binary;
+};
+
+static void names_job_run(struct job *job)
+{
+	struct names_job *names = (struct names_job *)job;
+	struct load load = load_begin(&names->context, names->module, &names->module->hint);
+
+	load.search.binary = names->binary;
+	load_names(&load);
+}
+
+static void names_job_free(struct job *job)
+{
+	struct names_job *names = (struct names_job *)job;
+
+	elf_file_close(names->binary);
+	module_unref(names->module);
+	g_free(names);
+}
+
+/* Takes over the binary. */
+static void submit_names(const struct load *load, struct elf_file *binary)
+{
+	struct worker_pool *reader = load->context->name_reader;
+	struct names_job *names = g_new(struct names_job, 1);
+	bool needed_now = unwinds_by_names(binary);
+
+	*names = (struct names_job){
+		{ names_job_run, names_job_free }, *load->context, module_ref(load->module), binary
+	};
+	worker_pool_submit_bounded(reader, &names->job);
+	if (reader && needed_now)
+		worker_pool_wait(reader);
 }
 
 /*
@@ -507,6 +551,7 @@ static void load_anonymous(struct load *load)
 		load->search.binary = moved.program;
 		load->search.path = moved.path;
 		load_image(load, image_of_moved_code(load, &moved));
+		load_names(load);
 	} else {
 		load->module->state = MODULE_LOADED;
 		announce(load, IMAGE_UNWIND_TABLE);
@@ -555,12 +600,14 @@ static void load_binary(struct load *load)
 {
 	struct module *module = load->module, *previous = g_steal_pointer(&module->previous);
 	enum name_status reason;
-	SCOPED_ELF struct elf_file *file = open_binary(load, &reason);
+	struct elf_file *file = open_binary(load, &reason);
+	bool found = file || previous;
 	uint64_t trusted_until = end_of_trust(file);
 
 	if (file) {
 		load->search.binary = file;
 		load_image(load, file->member_offset ? image_of_member(load) : image_of_file(load));
+		submit_names(load, file);
 	} else if (previous) {
 		inherit_image(load, previous);
 	} else {
@@ -568,7 +615,7 @@ static void load_binary(struct load *load)
 		module->state = MODULE_UNREADABLE;
 		announce(load, IMAGE_UNWIND_TABLE);
 	}
-	if ((file || previous) && !load->search.paths.recorded)
+	if (found && !load->search.paths.recorded)
 		module->trusted_until = trusted_until;
 	module_unref(previous);
 }

@@ -1,6 +1,7 @@
 /* Loads a module: finds its file, attaches an image, and publishes its parts. Worker threads. */
 #pragma once
 
+#include "config/base/worker_pool.h"
 #include "config/settings.h"
 #include "symbols/core/image.h"
 #include "symbols/load/debuginfod.h"
@@ -22,6 +23,8 @@ struct load_context {
 	bool unwind_tables; /* build them too, besides the symbols */
 	bool line_tables;
 	struct image_store *images;
+	/* If set, load_module() returns once samples can be unwound, and this reads the names. */
+	struct worker_pool *name_reader;
 	/* Called on the worker's thread when a part that others may wait for is finished. */
 	void (*announce)(void *listener, enum image_part part);
 	void *listener;
