@@ -194,10 +194,11 @@ struct table *compare_mode_join_table(struct ui_state *ui, struct table *now)
 }
 
 struct call_tree *compare_mode_join_tree(struct ui_state *ui, struct history *history,
-					 const struct call_tree *now, bool inverted)
+					 bool inverted)
 {
 	struct compare_mode *mode = &ui->baseline;
-	struct call_tree *joined;
+	const unsigned int flags = CALLS_JOIN_INLINED | CALLS_MARK_ENDS;
+	struct call_tree *now, *joined;
 
 	if (!mode->marked || !info_before(ui)->status->stacks)
 		return NULL;
@@ -207,16 +208,20 @@ struct call_tree *compare_mode_join_tree(struct ui_state *ui, struct history *hi
 			recording_of(ui) ? mode->query : window_with_stacks(ui, query_before(ui));
 
 		call_tree_free(mode->tree);
-		mode->tree = call_tree_new(now->flags);
+		mode->tree = call_tree_new(flags);
 		call_tree_add(mode->tree, history_before(ui, history), &query);
 		call_tree_name_jit(mode->tree);
 	}
 	if (!recording_of(ui) && !mode->tree->totals.span)
 		return NULL;
+	now = call_tree_new(flags);
+	call_tree_add(now, history, &ui->query);
+	call_tree_name_jit(now);
 	if (!recording_of(ui))
 		set_comparison(ui, &now->totals, &mode->tree->totals);
 	joined = diff_trees(&mode->comparison->diff, now, mode->tree, inverted);
 	mode->warning = comparison_describe_few_matches(mode->comparison, "frames", NULL);
+	call_tree_free(now);
 	return joined;
 }
 

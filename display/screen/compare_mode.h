@@ -22,7 +22,7 @@ struct table *compare_mode_join_table(struct ui_state *ui, struct table *now);
 
 /* A new tree with both sides; NULL outside compare mode, or if the baseline has no stacks. */
 struct call_tree *compare_mode_join_tree(struct ui_state *ui, struct history *history,
-					 const struct call_tree *now, bool inverted);
+					 bool inverted);
 
 /*
  * In compare mode, a new comparison and the baseline's stacks, for a saved page. NULL if the

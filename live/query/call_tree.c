@@ -1,5 +1,6 @@
 #include "live/query/call_tree.h"
 
+#include "live/query/lazy_tree.h"
 #include "live/query/time_steps.h"
 #include "symbols/core/symbolize.h"
 
@@ -43,42 +44,45 @@ static void labels_free(void *labels)
 	g_free(labels);
 }
 
+static inline bool is_node(const struct call_tree *tree, uint32_t index, const struct call_node *key)
+{
+	const struct call_node *node = &tree->nodes[index];
+
+	return node->parent == key->parent && node->location == key->location &&
+	       (tree->flags & CALLS_JOIN_INLINED || node->inlined == key->inlined);
+}
+
 /* The slot that has this child, or else the empty one that it belongs in. */
 static uint32_t *find_slot(const struct call_tree *tree, const struct call_node *key)
 {
-	const bool joins = tree->flags & CALLS_JOIN_INLINED;
-
 	for (uint32_t at = hash_word((uint64_t)key->parent * 0x9e3779b1 << 16 ^ key->location);;
 	     at++) {
-		uint32_t *slot = &tree->slots[at & (2 * tree->capacity - 1)];
-		const struct call_node *node = &tree->nodes[*slot];
+		uint32_t *slot = &tree->slots[at & tree->slot_mask];
 
-		if (*slot == CALL_ROOT ||
-		    (node->parent == key->parent && node->location == key->location &&
-		     (joins || node->inlined == key->inlined)))
+		if (*slot == CALL_ROOT || is_node(tree, *slot, key))
 			return slot;
 	}
 }
 
-static void set_capacity(struct call_tree *tree, uint32_t capacity)
+static void make_slots(struct call_tree *tree, uint32_t count)
 {
-	tree->capacity = capacity;
-	tree->nodes = g_renew(struct call_node, tree->nodes, capacity);
-	g_free(tree->slots);
-	tree->slots = g_new0(uint32_t, 2 * (size_t)capacity);
+	tree->slots = g_new0(uint32_t, count);
+	tree->slot_mask = count - 1;
 	for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++)
-		*find_slot(tree, &tree->nodes[i]) = i;
+		if (tree->nodes[i].parent != i - 1)
+			*find_slot(tree, &tree->nodes[i]) = i;
 }
 
 /* Gives it new tables, with only the root. */
-static void make_tables(struct call_tree *tree, uint32_t capacity)
+static void make_tables(struct call_tree *tree, uint32_t capacity, uint32_t slots)
 {
 	g_autoptr(GRefString) all = g_ref_string_new_intern("all");
 
-	tree->nodes = NULL;
-	tree->slots = NULL;
+	tree->nodes = g_new(struct call_node, capacity);
+	tree->capacity = capacity;
 	tree->count = CALL_ROOT + 1;
-	set_capacity(tree, capacity);
+	tree->slots_used = 0;
+	make_slots(tree, slots);
 	tree->locations = g_ptr_array_new_with_free_func(location_free);
 	tree->location_set = g_hash_table_new(location_hash, location_equal);
 	tree->labels = g_ptr_array_new_with_free_func(labels_free);
@@ -120,7 +124,7 @@ struct call_tree *call_tree_new(unsigned int flags)
 	tree->pruning_parts = FIRST_PRUNING_PARTS;
 	tree->rare = g_ref_string_new_intern(NAME_RARE);
 	tree->steps = flags & CALLS_STEPS ? time_steps_new() : NULL;
-	make_tables(tree, NODES_MIN);
+	make_tables(tree, NODES_MIN, NODES_MIN);
 	return tree;
 }
 
@@ -129,6 +133,7 @@ void call_tree_free(struct call_tree *tree)
 	if (!tree)
 		return;
 	free_tables(tree);
+	lazy_tree_free(tree->lazy);
 	time_steps_free(tree->steps);
 	g_ref_string_release(tree->rare);
 	g_free(tree);
@@ -154,20 +159,42 @@ uint32_t call_tree_intern(struct call_tree *tree, const struct location *locatio
 	return known->index;
 }
 
+static uint32_t append_node(struct call_tree *tree, const struct call_node *node)
+{
+	if (tree->count == tree->capacity)
+		tree->nodes = g_renew(struct call_node, tree->nodes, tree->capacity *= 2);
+	tree->nodes[tree->count] = *node;
+	return tree->count++;
+}
+
+static uint32_t hashed_child(struct call_tree *tree, const struct call_node *key)
+{
+	uint32_t *slot;
+
+	if (tree->slots_used > tree->slot_mask / 2) {
+		g_free(tree->slots);
+		make_slots(tree, 2 * (tree->slot_mask + 1));
+	}
+	slot = find_slot(tree, key);
+	if (*slot == CALL_ROOT) {
+		*slot = append_node(tree, key);
+		tree->slots_used++;
+	}
+	return *slot;
+}
+
+/* A new stack's nodes follow each other, so most are made and found without hashing. */
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t location, bool inlined)
 {
 	const struct call_node key = { parent, location, inlined, 0 };
-	uint32_t *slot;
+	uint32_t child = parent + 1;
 
-	if (tree->count == tree->capacity)
-		set_capacity(tree, 2 * tree->capacity);
-	slot = find_slot(tree, &key);
-	if (*slot == CALL_ROOT) {
-		*slot = tree->count++;
-		tree->nodes[*slot] = key;
-	}
-	tree->nodes[*slot].inlined &= inlined;
-	return *slot;
+	if (child == tree->count)
+		return append_node(tree, &key);
+	if (!is_node(tree, child, &key))
+		child = hashed_child(tree, &key);
+	tree->nodes[child].inlined &= inlined;
+	return child;
 }
 
 uint32_t call_tree_add_labels(struct call_tree *tree, struct label_set *labels)
@@ -186,13 +213,6 @@ uint32_t call_tree_add_labels(struct call_tree *tree, struct label_set *labels)
 	return call_tree_child(tree, CALL_ROOT, GPOINTER_TO_UINT(index), false);
 }
 
-static void add_weights(struct call_weights *sum, const struct call_weights *weights)
-{
-	sum->samples += weights->samples;
-	sum->weight += weights->weight;
-	sum->cpu_time += weights->cpu_time;
-}
-
 void call_tree_add_self(struct call_tree *tree, uint32_t node, enum call_side side,
 			const struct call_weights *weights)
 {
@@ -205,7 +225,7 @@ void call_tree_add_self(struct call_tree *tree, uint32_t node, enum call_side si
 		*row = tree->self_rows++;
 	if (*row >= column->len)
 		g_array_set_size(column, *row + 1);
-	add_weights(&g_array_index(column, struct call_weights, *row), weights);
+	call_weights_add(&g_array_index(column, struct call_weights, *row), weights);
 }
 
 uint32_t call_tree_add_rare(struct call_tree *tree, uint32_t parent)
@@ -334,9 +354,9 @@ static struct call_weights *sum_side(const struct call_tree *tree, enum call_sid
 
 	for (uint32_t i = tree->count; i--;) {
 		if (tree->links[i].matched)
-			add_weights(&total[i], call_tree_self(tree, i, side));
+			call_weights_add(&total[i], call_tree_self(tree, i, side));
 		if (i != CALL_ROOT)
-			add_weights(&total[tree->nodes[i].parent], &total[i]);
+			call_weights_add(&total[tree->nodes[i].parent], &total[i]);
 	}
 	return total;
 }
@@ -347,12 +367,8 @@ void call_tree_sum(struct call_tree *tree, enum call_order order, location_test 
 	tree->order = order;
 	g_free(tree->links);
 	tree->links = g_new0(struct call_links, tree->count);
-	for (uint32_t i = tree->count - 1; i != CALL_ROOT; i--) {
-		struct call_links *parent = &tree->links[tree->nodes[i].parent];
-
-		tree->links[i].next_sibling = parent->first_child;
-		parent->first_child = i;
-	}
+	for (uint32_t i = tree->count - 1; i != CALL_ROOT; i--)
+		call_tree_link(tree, i);
 	match_stacks(tree, matches, context);
 	for (size_t side = 0; side < SIDE_COUNT; side++) {
 		g_free(tree->total[side]);
@@ -370,14 +386,18 @@ static int compare_siblings(const void *left, const void *right, void *data)
 
 	if (tree->order == CALLS_BY_WEIGHT && x != y)
 		return x > y ? -1 : 1;
-	return strcmp(a->symbol, b->symbol) ?: g_strcmp0(a->dso, b->dso);
+	return strcmp(a->symbol, b->symbol) ?: g_strcmp0(a->dso, b->dso) ?: one < other ? -1 : 1;
 }
 
 uint32_t call_tree_first_child(const struct call_tree *tree, uint32_t node)
 {
-	struct call_links *links = tree->links, *parent = &links[node];
 	g_autoptr(GArray) children = NULL;
+	struct call_links *links, *parent;
 
+	if (tree->lazy)
+		lazy_tree_open(tree, node);
+	links = tree->links;
+	parent = &links[node];
 	if (parent->sorted || !parent->first_child || !links[parent->first_child].next_sibling)
 		return parent->first_child;
 	children = g_array_new(false, false, sizeof(uint32_t));
@@ -541,7 +561,7 @@ static void rebuild_tree(struct call_tree *tree, enum loss loss, bool *losers)
 	const struct call_tree *old = &rebuild.old;
 
 	g_clear_pointer(&rebuild.old.slots, g_free);
-	make_tables(tree, old->capacity);
+	make_tables(tree, old->capacity, old->slot_mask + 1);
 	for (uint32_t i = CALL_ROOT + 1; i < old->count; i++) {
 		const uint32_t parent = old->nodes[i].parent;
 		uint32_t end;

@@ -29,6 +29,13 @@ struct call_weights {
 #define CALL_WEIGHTS_OF(entry) \
 	((struct call_weights){ (entry)->samples, (entry)->weight, (entry)->cpu_time })
 
+static inline void call_weights_add(struct call_weights *sum, const struct call_weights *weights)
+{
+	sum->samples += weights->samples;
+	sum->weight += weights->weight;
+	sum->cpu_time += weights->cpu_time;
+}
+
 enum call_tree_flag {
 	/* A function has one node under a caller, whether it was inlined there or called. */
 	CALLS_JOIN_INLINED = 1 << 0,
@@ -106,7 +113,9 @@ struct call_tree {
 
 	/* The rest is private. */
 	uint32_t capacity;
-	uint32_t *slots; /* a hash table of the nodes, twice the capacity in size */
+	uint32_t *slots; /* a hash table of the nodes that do not come right after their parent */
+	uint32_t slot_mask;
+	uint32_t slots_used;
 	GHashTable *location_set;
 	GPtrArray *labels;
 	GHashTable *label_indexes;
@@ -121,6 +130,7 @@ struct call_tree {
 	struct call_weights *total[SIDE_COUNT]; /* NULL for a side without weight */
 	struct call_links *links;
 	enum call_order order;
+	struct lazy_tree *lazy; /* or NULL */
 };
 
 struct call_tree *call_tree_new(unsigned int flags);
@@ -275,6 +285,15 @@ static inline uint64_t call_tree_self_width(const struct call_tree *tree, uint32
 static inline bool call_tree_matched(const struct call_tree *tree, uint32_t node)
 {
 	return tree->links[node].matched;
+}
+
+/* For those who sum: makes the node its parent's first child. */
+static inline void call_tree_link(struct call_tree *tree, uint32_t node)
+{
+	struct call_links *parent = &tree->links[tree->nodes[node].parent];
+
+	tree->links[node].next_sibling = parent->first_child;
+	parent->first_child = node;
 }
 
 /* Few nodes are ever shown, so children are put in order only when they are first asked for. */

@@ -183,22 +183,6 @@ static uint32_t add_frame(struct call_tree *tree, struct scan *scan, uint32_t pa
 	return call_tree_child(tree, parent, *index, false);
 }
 
-/* The first field of folded stacks is both their command and their root frame. A tree has it once.
- */
-static bool repeats_command(const struct call_tree *tree, struct scan *scan,
-			    const struct entry *entry, uint32_t node)
-{
-	const struct task *task = &scan->symbols->epoch->tasks[entry->task];
-	const struct location *location;
-
-	if (task->pid >= 0 || tree->flags & CALLS_LABELLED ||
-	    node_caller(scan->symbols, node) != NODE_ROOT)
-		return false;
-	location = node_location(scan->symbols, node);
-	return !location->outer && !strcmp(location->symbol, task->comm) &&
-	       !strcmp(location->dso, NAME_UNKNOWN) && strcmp(task->comm, NAME_UNKNOWN);
-}
-
 /* Stacks share their outer frames, so only those that are new below `top` are looked at. */
 static void add_stack(struct call_tree *tree, struct scan *scan, uint32_t top,
 		      const struct entry *entry)
@@ -216,7 +200,8 @@ static void add_stack(struct call_tree *tree, struct scan *scan, uint32_t top,
 		}
 		unseen[count++] = node;
 	}
-	if (count && repeats_command(tree, scan, entry, unseen[count - 1]))
+	if (count && copy == top && !(tree->flags & CALLS_LABELLED) &&
+	    scan_repeats_command(scan, entry, unseen[count - 1]))
 		count--;
 	while (count--) {
 		copy = add_frame(tree, scan, copy, unseen[count]);

@@ -46,6 +46,18 @@ bool scan_location_passes(const struct scan *scan, const struct location *locati
 	return !scan_parts_hiding(&scan->query->filter, location);
 }
 
+bool scan_repeats_command(const struct scan *scan, const struct entry *entry, uint32_t outermost)
+{
+	const struct location *location;
+
+	if (scan->symbols->epoch->tasks[entry->task].pid >= 0)
+		return false;
+	location = node_location(scan->symbols, outermost);
+	return !location->outer &&
+	       location->symbol == epoch_symbols_comm(scan->symbols, entry->task) &&
+	       location->symbol != location->dso && !strcmp(location->dso, NAME_UNKNOWN);
+}
+
 static const struct {
 	const char *name;
 	const char *mark;

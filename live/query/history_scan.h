@@ -68,5 +68,12 @@ static inline const char *scan_host_of(const struct scan *scan, const struct tas
 unsigned int scan_parts_hiding(const struct row_filter *filter, const struct location *location);
 
 bool scan_location_passes(const struct scan *scan, const struct location *location);
+
+/*
+ * The first field of folded stacks is both their command and their `outermost` node. A tree has it
+ * once.
+ */
+bool scan_repeats_command(const struct scan *scan, const struct entry *entry, uint32_t outermost);
+
 bool scan_is_idle_wait(const struct scan *scan, const struct entry *entry);
 enum stack_end scan_stack_end(const struct entry *entry);

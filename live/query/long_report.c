@@ -91,7 +91,13 @@ static void merge_light_rows(struct long_report *report)
 	table_free(table);
 }
 
-static void add_trees(struct long_report *report, struct history *history, bool last)
+static void make_table(struct long_report *report, size_t limit)
+{
+	table_free(report->table);
+	report->table = row_counter_table(&report->counter, limit);
+}
+
+static size_t count_rows_with_trees(const struct long_report *report)
 {
 	const struct table *table = report->table;
 	size_t count = 0;
@@ -99,30 +105,39 @@ static void add_trees(struct long_report *report, struct history *history, bool 
 	while (count < table->count &&
 	       (table->rows[count].self || !tree_is_of_self(report->trees->direction)))
 		count++;
-	row_trees_add(report->trees, history, &report->query, table->rows, count);
-	if (last)
-		report->shortened =
-			row_trees_finish(report->trees, table->rows, count, &table->totals);
+	return count;
+}
+
+/* Stacks that stay listed give every row its whole tree. A live run spares the memory for that. */
+static void bound_trees(struct long_report *report, const struct settings *settings)
+{
+	if (settings->input &&
+	    stack_list_bytes(report->trees->stacks) <= settings->time.history_size)
+		return;
+	make_table(report, MIN(report->query.limit ?: TREES_MAX, TREES_MAX) + SPARE_TREES);
+	row_trees_merge(report->trees, report->table->rows, count_rows_with_trees(report));
 }
 
 void long_report_add(struct long_report *report, struct history *history, uint64_t from,
 		     uint64_t to, bool last)
 {
 	const struct grouping *grouping = &report->counter.grouping;
-	size_t limit = report->query.limit;
 
 	if (size_of(grouping) > report->size_limit && grouping->groups->len > 1)
 		merge_light_rows(report);
 	report->query.from = from;
 	report->query.to = to;
 	row_counter_run(&report->counter, history);
-	if (!last && !report->trees)
-		return;
-	table_free(report->table);
-	report->table = row_counter_table(
-		&report->counter, last ? limit : MIN(limit ?: TREES_MAX, TREES_MAX) + SPARE_TREES);
 	if (report->trees)
-		add_trees(report, history, last);
+		row_trees_add(report->trees, history, &report->query);
+	if (last)
+		make_table(report, report->query.limit);
+	if (report->trees && last)
+		report->shortened =
+			row_trees_finish(report->trees, report->table->rows,
+					 count_rows_with_trees(report), &report->table->totals);
+	else if (report->trees)
+		bound_trees(report, history->settings);
 }
 
 const struct table *long_report_table(const struct long_report *report)

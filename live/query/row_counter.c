@@ -1,12 +1,11 @@
 #include "live/query/row_counter.h"
 
+#include "config/base/arrays.h"
 #include "config/base/compare.h"
 #include "live/query/call_times.h"
 
 /* A frame with inlined functions has several code keys, which are not cached. */
 #define SEVERAL_CODE_KEYS (ROW_NONE - 1)
-
-#define ELEMENT(array, type, index) ((type *)element(array, sizeof(type), index))
 
 /* An entry, in a list for its group. Links count from 1. */
 struct entry_link {
@@ -55,17 +54,10 @@ static GArray *zeroed_array(size_t element_size)
 	return g_array_new(false, true, element_size);
 }
 
-static inline void *element(GArray *array, size_t size, uint32_t index)
-{
-	if (G_UNLIKELY(index >= array->len))
-		g_array_set_size(array, 2 * index + 1);
-	return array->data + index * size;
-}
-
 /* Spares the hot paths a look at the frame's location. */
 static inline uint32_t innermost_code_key(struct row_counter *counter, uint32_t index)
 {
-	uint32_t *known = ELEMENT(counter->innermost_code_keys, uint32_t, index);
+	uint32_t *known = ARRAY_REACH(counter->innermost_code_keys, uint32_t, index);
 
 	if (!*known) {
 		const struct location *location =
@@ -91,7 +83,7 @@ static inline uint32_t own_code_key(struct row_counter *counter, uint32_t locati
 static inline struct code_key_row *row_of_code_key(struct row_counter *counter, uint32_t group,
 						   uint32_t code_key)
 {
-	struct code_key_row *known = ELEMENT(counter->code_key_rows, struct code_key_row, code_key);
+	struct code_key_row *known = ARRAY_REACH(counter->code_key_rows, struct code_key_row, code_key);
 
 	if (known->group != group + 1)
 		*known = (struct code_key_row){ group + 1,
@@ -103,7 +95,7 @@ static inline struct code_key_row *row_of_code_key(struct row_counter *counter, 
 static inline struct row_sum *sum_of(struct row_counter *counter, uint32_t row,
 				     const struct entry *example, uint32_t location)
 {
-	struct row_sum *sum = ELEMENT(counter->sums, struct row_sum, row);
+	struct row_sum *sum = ARRAY_REACH(counter->sums, struct row_sum, row);
 
 	if (sum->location == LOCATION_NONE) {
 		*sum = (struct row_sum){ .location = location,
@@ -292,11 +284,11 @@ static void leave(struct scan *scan, bool whole)
 
 static void link_entry(struct row_counter *counter, uint32_t group, const struct entry *entry)
 {
-	uint32_t *first = ELEMENT(counter->first_links, uint32_t, group);
+	uint32_t *first = ARRAY_REACH(counter->first_links, uint32_t, group);
 
 	if (!*first)
 		g_array_append_val(counter->linked_groups, group);
-	*ELEMENT(counter->links, struct entry_link, counter->link_count) =
+	*ARRAY_REACH(counter->links, struct entry_link, counter->link_count) =
 		(struct entry_link){ entry, *first };
 	*first = ++counter->link_count;
 }

@@ -1,122 +1,40 @@
 #include "live/query/row_trees.h"
 
-#include "live/query/row_grouping.h"
+#include "live/query/lazy_tree.h"
 
-/* Steps along a stack whose innermost function comes first. */
-#define OUTWARD 1
-#define INWARD (-1)
+/* Trees are pruned between merges, and within one only once they are this many times too large. */
+#define OVERGROWTH_MAX 4
 
-/* For the trees that start from one of the row's frames. */
 static const struct way {
-	int search; /* for that frame, from one end of the stack */
+	int search; /* for the row's frame, from one end of the stack */
 	int path;   /* from there on */
 } ways[] = {
 	[TREE_SELF_CALLERS] = { .search = OUTWARD, .path = OUTWARD },
+	[TREE_SELF_PATHS] = { .search = OUTWARD, .path = INWARD },
 	[TREE_CALLERS] = { .search = INWARD, .path = OUTWARD },
 	[TREE_CALLEES] = { .search = INWARD, .path = INWARD },
 	[TREE_INNER_CALLEES] = { .search = OUTWARD, .path = INWARD },
 };
 
-struct stack_function {
-	const struct location *cached;
-	uint32_t location; /* in the tree */
+/* A stack's part in a row's tree: from a position to the stack's end, in the way's direction. */
+struct path {
+	uint32_t top;
+	uint32_t stack;
+	int32_t from;
 };
 
-struct tree_scan {
-	struct grouping grouping;
+struct path_search {
 	struct row_trees *trees;
-	uint32_t *tops; /* by row of the grouping */
-	uint64_t visits;
-	uint64_t *last_visits;	    /* by row, so that a recursive stack counts once */
-	GArray *functions;	    /* of the entry, innermost first */
-	struct index_map locations; /* from the symbol cache's to the tree's */
-	struct location partial;
+	const struct stack_list *list;
+	void (*add)(struct path_search *search, const struct path *path);
+	uint32_t *numbers;     /* by row of the list's grouping: its index in `tops` */
+	uint32_t *last_stacks; /* by the same, plus one, so that a recursive stack counts once */
+	bool *is_wanted;       /* by the list's function: some row has its code key */
+	GArray *frames;	       /* of the stack */
+	uint32_t *locations;   /* from the list's to the tree's, or 0 */
+	bool has_rare;	       /* the input was shortened already */
+	uint64_t shortened;    /* the weight that this puts under NAME_RARE */
 };
-
-static const struct stack_function *function_at(const struct tree_scan *scan, int index)
-{
-	return &g_array_index(scan->functions, struct stack_function, index);
-}
-
-/* The functions from `from` on, to the stack's end in that direction. */
-static void add_path(const struct tree_scan *scan, uint32_t row, int from, int step,
-		     const struct entry *entry)
-{
-	struct call_tree *tree = scan->trees->calls;
-	uint32_t node = scan->tops[row];
-
-	for (int i = from; i >= 0 && i < (int)scan->functions->len; i += step)
-		node = call_tree_child(tree, node, function_at(scan, i)->location,
-				       function_at(scan, i)->cached->outer);
-	call_tree_add_self(tree, node, SIDE_NOW, &CALL_WEIGHTS_OF(entry));
-}
-
-static uint32_t row_of(struct grouping *grouping, uint32_t group, const struct location *location)
-{
-	return grouping_row(grouping, group, grouping_code_key(grouping, location));
-}
-
-static void list_function(struct tree_scan *scan, const struct location *cached)
-{
-	uint32_t *index = index_map_at(&scan->locations, cached->index);
-	struct stack_function function = { .cached = cached };
-
-	if (*index == INDEX_NONE)
-		*index = call_tree_intern_function(scan->trees->calls, cached);
-	function.location = *index;
-	g_array_append_val(scan->functions, function);
-}
-
-/* Returns the stack's depth, which leaves out the mark after a partial one. */
-static int list_functions(struct tree_scan *scan, const struct entry *entry)
-{
-	struct epoch_symbols *symbols = scan->grouping.scan.symbols;
-	int depth = 0;
-
-	g_array_set_size(scan->functions, 0);
-	for (struct stack_walk walk = stack_walk_begin(symbols, entry->stack); walk.location;
-	     walk = stack_walk_next(symbols, walk), depth++)
-		list_function(scan, walk.location);
-	if (scan_stack_end(entry) == STACK_PARTIAL)
-		list_function(scan, &scan->partial);
-	return depth;
-}
-
-/* Each row that has a frame among the innermost `depth` gets one path. */
-static void add_paths(struct tree_scan *scan, uint32_t group, int depth, const struct entry *entry)
-{
-	const struct way *way = &ways[scan->trees->direction];
-
-	scan->visits++;
-	for (int i = way->search == OUTWARD ? 0 : depth - 1; i >= 0 && i < depth;
-	     i += way->search) {
-		uint32_t row = row_of(&scan->grouping, group, function_at(scan, i)->cached);
-
-		if (row == ROW_NONE || scan->last_visits[row] == scan->visits)
-			continue;
-		scan->last_visits[row] = scan->visits;
-		add_path(scan, row, i + way->path, way->path, entry);
-	}
-}
-
-static void add_entry(struct scan *base, const struct entry *entry)
-{
-	struct tree_scan *scan = (struct tree_scan *)base;
-	bool of_self = tree_is_of_self(scan->trees->direction);
-	uint32_t group = grouping_group(&scan->grouping, entry), row;
-	int depth;
-
-	if (group == ROW_NONE)
-		return;
-	row = row_of(&scan->grouping, group, node_location(base->symbols, entry->stack));
-	if (of_self && row == ROW_NONE)
-		return;
-	depth = list_functions(scan, entry);
-	if (scan->trees->direction == TREE_SELF_PATHS)
-		add_path(scan, row, (int)scan->functions->len - 1, INWARD, entry);
-	else
-		add_paths(scan, group, of_self ? MIN(depth, 1) : depth, entry);
-}
 
 struct row_trees *row_trees_new(enum tree_direction direction)
 {
@@ -136,6 +54,7 @@ void row_trees_free(struct row_trees *trees)
 {
 	if (!trees)
 		return;
+	stack_list_unref(trees->stacks);
 	g_array_unref(trees->tops);
 	g_hash_table_unref(trees->numbers);
 	call_tree_free(trees->calls);
@@ -169,55 +88,183 @@ static uint32_t make_top(struct row_trees *trees, const struct row *row)
 	return top;
 }
 
-static void prune(struct row_trees *trees)
+static bool prune(struct row_trees *trees)
 {
 	const struct call_tree *tree = trees->calls;
 
 	if (!call_tree_prune(trees->calls))
-		return;
+		return false;
 	for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++)
 		if (call_tree_parent(tree, i) == CALL_ROOT)
 			g_array_index(trees->tops, uint32_t, call_tree_location(tree, i)->line) = i;
+	return true;
 }
 
-void row_trees_add(struct row_trees *trees, struct history *history, const struct query *query,
-		   const struct row *rows, size_t count)
+static uint32_t frame_at(const struct path_search *search, int32_t position)
 {
-	g_autofree uint32_t *tops = g_new(uint32_t, count);
-	g_autofree uint64_t *last_visits = g_new0(uint64_t, count);
-	g_autoptr(GArray) functions = g_array_new(false, false, sizeof(struct stack_function));
-	g_autoptr(GRefString) mark = g_ref_string_new_intern(NAME_PARTIAL);
-	struct tree_scan scan = {
-		.trees = trees,
-		.tops = tops,
-		.last_visits = last_visits,
-		.functions = functions,
-		.partial = { .symbol = mark, .dso = mark, .index = LOCATION_NONE },
-	};
-	struct totals totals = {};
+	return g_array_index(search->frames, uint32_t, position);
+}
+
+static bool has_position(const struct path_search *search, int32_t position)
+{
+	return (uint32_t)position < search->frames->len;
+}
+
+static void add_path_now(struct path_search *search, const struct path *path)
+{
+	const int step = ways[search->trees->direction].path;
+	const struct stack_list *list = search->list;
+	struct call_tree *tree = search->trees->calls;
+	uint32_t node = path->top;
+
+	for (int32_t i = path->from; has_position(search, i); i += step) {
+		const uint32_t frame = frame_at(search, i);
+		uint32_t *location = &search->locations[stack_list_function(list, frame)->location];
+
+		if (!*location)
+			*location = call_tree_intern(tree, stack_list_location(list, frame));
+		node = call_tree_child(tree, node, *location, frame_is_inlined(frame));
+	}
+	call_tree_add_self(tree, node, SIDE_NOW, &stack_list_at(list, path->stack)->weights);
+}
+
+static void add_path_lazily(struct path_search *search, const struct path *path)
+{
+	const int step = ways[search->trees->direction].path;
+	const struct stack_list *list = search->list;
+
+	lazy_tree_add(search->trees->calls, path->top, path->stack, path->from);
+	for (int32_t i = path->from; search->has_rare && has_position(search, i); i += step)
+		if (stack_list_location(list, frame_at(search, i))->symbol == list->names->rare)
+			search->shortened += stack_list_at(list, path->stack)->weights.weight;
+}
+
+/* Each row that has a frame in the stack gets one path. For self, only the innermost counts. */
+static void add_paths(struct path_search *search, uint32_t stack)
+{
+	const struct row_trees *trees = search->trees;
+	const struct way *way = &ways[trees->direction];
+	const struct stack_list *list = search->list;
+	const uint64_t group = stack_list_head(list, stack)->group;
+	int32_t count, at;
+
+	stack_list_read(list, stack, search->frames);
+	count = tree_is_of_self(trees->direction) ? 1 : (int32_t)search->frames->len;
+	for (at = way->search == INWARD ? 0 : (int32_t)search->frames->len - 1; count--;
+	     at += way->search) {
+		const uint32_t frame = frame_at(search, at);
+		uint32_t row;
+
+		if (!search->is_wanted[frame / 2])
+			continue;
+		row = index_map_find(&list->grouping.rows,
+				     group << 32 | stack_list_function(list, frame)->code_key);
+		if (row == INDEX_NONE || search->last_stacks[row] == stack + 1)
+			continue;
+		search->last_stacks[row] = stack + 1;
+		search->add(search,
+			    &(struct path){
+				    g_array_index(trees->tops, uint32_t, search->numbers[row]), stack,
+				    trees->direction == TREE_SELF_PATHS ? 0 : at + way->path });
+	}
+}
+
+/* Makes the rows' tops. A list may serve several searches, all with the same rows. */
+static void search_begin(struct path_search *search, struct stack_list *list,
+			 const struct row *rows, size_t count)
+{
+	const struct call_tree *tree = search->trees->calls;
+	struct grouping *grouping = &list->grouping;
+	g_autofree bool *by_code_key = g_new0(bool, grouping->code_keys.list->len + count);
+
+	search->list = list;
+	search->numbers = g_new(uint32_t, count);
+	search->last_stacks = g_new0(uint32_t, count);
+	search->is_wanted = g_new(bool, list->functions->len);
+	search->frames = g_array_new(false, false, sizeof(uint32_t));
+	search->locations = g_new0(uint32_t, list->names->locations->len);
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t row = grouping_add(grouping, &rows[i]);
+		const uint32_t top = make_top(search->trees, &rows[i]);
+
+		search->numbers[row] = call_tree_location(tree, top)->line;
+		by_code_key[grouping_cell(grouping, row)->code_key] = true;
+	}
+	for (uint32_t i = 0; i < list->functions->len; i++) {
+		const uint32_t code_key = stack_list_function(list, 2 * i)->code_key;
+
+		search->is_wanted[i] = code_key != ROW_NONE && by_code_key[code_key];
+		search->has_rare |= stack_list_location(list, 2 * i)->symbol == tree->rare;
+	}
+}
+
+static void search_end(struct path_search *search)
+{
+	g_free(search->locations);
+	g_array_unref(search->frames);
+	g_free(search->is_wanted);
+	g_free(search->last_stacks);
+	g_free(search->numbers);
+}
+
+/* For trees that are empty. Returns the weight that they have under NAME_RARE. */
+static uint64_t fill_lazily(struct row_trees *trees, struct stack_list *list,
+			    const struct row *rows, size_t count)
+{
+	struct path_search search = { trees, .add = add_path_lazily };
+
+	search_begin(&search, list, rows, count);
+	lazy_tree_begin(trees->calls, list, ways[trees->direction].path, CALLS_BY_WEIGHT);
+	for (uint32_t stack = 0; count && stack < list->stacks->len; stack++)
+		add_paths(&search, stack);
+	search_end(&search);
+	return search.shortened;
+}
+
+void row_trees_merge(struct row_trees *trees, const struct row *rows, size_t count)
+{
+	struct path_search search = { trees, .add = add_path_now };
+	struct stack_list *list = g_steal_pointer(&trees->stacks);
+	const struct call_tree *tree = trees->calls;
 
 	prune(trees);
+	search_begin(&search, list, rows, count);
+	for (uint32_t stack = 0; stack < list->stacks->len; stack++) {
+		if (tree->count / OVERGROWTH_MAX > tree->limit && prune(trees))
+			memset(search.locations, 0, list->names->locations->len * sizeof(uint32_t));
+		add_paths(&search, stack);
+	}
+	search_end(&search);
+	stack_list_unref(list);
+}
+
+void row_trees_add(struct row_trees *trees, struct history *history, const struct query *query)
+{
 	rows_update_names(trees->numbers, history_qualify_names(history),
 			  &trees->qualifiers_version);
 	call_tree_update_names(trees->calls, &history->cache.qualifiers);
-	grouping_init(&scan.grouping, query, &totals);
-	scan.grouping.scan.visit = add_entry;
-	for (size_t i = 0; i < count; i++)
-		tops[grouping_add(&scan.grouping, &rows[i])] = make_top(trees, &rows[i]);
-	scan.grouping.closed = true;
-	grouping_run(&scan.grouping, history);
-	grouping_clear(&scan.grouping);
-	index_map_clear(&scan.locations);
+	if (!trees->stacks)
+		trees->stacks = stack_list_new(STACKS_OF_ROWS, query);
+	stack_list_add(trees->stacks, history, query->from, query->to);
+}
+
+struct row_trees *row_trees_of(struct stack_list *stacks, enum tree_direction direction,
+			       const struct row *rows, size_t count)
+{
+	struct row_trees *trees = row_trees_new(direction);
+
+	fill_lazily(trees, stacks, rows, count);
+	return trees;
 }
 
 struct row_trees *query_row_trees(struct history *history, const struct query *query,
 				  enum tree_direction direction, const struct row *rows,
 				  size_t count)
 {
-	struct row_trees *trees = row_trees_new(direction);
+	struct stack_list *stacks = query_stack_list(history, query, STACKS_OF_ROWS);
+	struct row_trees *trees = row_trees_of(stacks, direction, rows, count);
 
-	row_trees_add(trees, history, query, rows, count);
-	call_tree_sum(trees->calls, CALLS_BY_WEIGHT, NULL, NULL);
+	stack_list_unref(stacks);
 	return trees;
 }
 
@@ -253,12 +300,17 @@ double row_trees_finish(struct row_trees *trees, const struct row *rows, size_t 
 			const struct totals *totals)
 {
 	struct call_tree *tree = trees->calls;
-	const uint32_t nodes = tree->count;
-	g_autofree bool *is_counted = g_new0(bool, nodes);
-	uint64_t all = 0;
+	g_autofree bool *is_counted = NULL;
+	uint64_t all = 0, shortened = 0;
 	bool filled = false;
 
-	call_tree_sum(tree, CALLS_BY_WEIGHT, NULL, NULL);
+	if (trees->tops->len) {
+		row_trees_merge(trees, rows, count);
+		call_tree_sum(tree, CALLS_BY_WEIGHT, NULL, NULL);
+	} else {
+		shortened = fill_lazily(trees, trees->stacks, rows, count);
+	}
+	is_counted = g_new0(bool, tree->count);
 	for (size_t i = 0; i < count; i++) {
 		const uint32_t top = row_trees_top(trees, &rows[i]);
 		const struct call_weights held = *call_tree_total(tree, top, SIDE_NOW);
@@ -270,10 +322,13 @@ double row_trees_finish(struct row_trees *trees, const struct row *rows, size_t 
 			continue;
 		rest.weight -= held.weight;
 		rest.samples -= MIN(rest.samples, held.samples);
-		call_tree_add_self(tree, call_tree_add_rare(tree, top), SIDE_NOW, &rest);
-		filled = true;
+		if (tree->lazy)
+			lazy_tree_add_self(tree, call_tree_add_rare(tree, top), &rest);
+		else
+			call_tree_add_self(tree, call_tree_add_rare(tree, top), SIDE_NOW, &rest);
+		filled = !tree->lazy;
 	}
 	if (filled)
 		call_tree_sum(tree, CALLS_BY_WEIGHT, NULL, NULL);
-	return (double)weigh_shortened(tree, is_counted) / (double)MAX(all, 1);
+	return (double)(shortened + weigh_shortened(tree, is_counted)) / (double)MAX(all, 1);
 }

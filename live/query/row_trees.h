@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "live/query/call_tree.h"
+#include "live/query/stack_list.h"
 
 enum tree_direction {
 	TREE_NONE,	    /* only for a long report */
@@ -26,9 +26,14 @@ struct row_trees {
 	GHashTable *numbers; /* by row: its index in `tops` */
 	unsigned int qualifiers_version;
 	GArray *tops; /* nodes */
+	struct stack_list *stacks; /* that are not in `calls` yet; or NULL */
 };
 
-/* `rows` come from a table with the query's sort keys. The result is summed by weight. */
+/* `rows` come from a table with the list's sort keys. The result is lazy, and ordered by weight. */
+struct row_trees *row_trees_of(struct stack_list *stacks, enum tree_direction direction,
+			       const struct row *rows, size_t count);
+
+/* The same, with the stacks of a query. */
 struct row_trees *query_row_trees(struct history *history, const struct query *query,
 				  enum tree_direction direction, const struct row *rows,
 				  size_t count);
@@ -37,10 +42,12 @@ void row_trees_free(struct row_trees *trees); /* takes NULL */
 /* The node that stands for the row itself, or CALL_ROOT if the row has no tree. */
 uint32_t row_trees_top(const struct row_trees *trees, const struct row *row);
 
-/* For trees that grow over several ranges. Before it adds one, it prunes what is there. */
+/* For trees that grow over several ranges. A range's stacks are at first only listed. */
 struct row_trees *row_trees_new(enum tree_direction direction);
-void row_trees_add(struct row_trees *trees, struct history *history, const struct query *query,
-		   const struct row *rows, size_t count);
+void row_trees_add(struct row_trees *trees, struct history *history, const struct query *query);
+
+/* To bound memory: prunes the trees, adds the listed stacks of these rows, and drops the list. */
+void row_trees_merge(struct row_trees *trees, const struct row *rows, size_t count);
 
 /*
  * After the last range: puts under NAME_RARE what the rows weighed while they had no tree, and sums

@@ -94,17 +94,26 @@ static uint64_t self_of(const struct tree_view *view, uint32_t node)
 	return call_tree_matched(calls, node) ? call_tree_self_width(calls, node) : 0;
 }
 
+/* Without making them. */
+static bool has_children(const struct tree_view *view, uint32_t node)
+{
+	return window_tree_weight(&view->tree, node) > self_of(view, node);
+}
+
 static bool is_heavy(const struct tree_view *view, uint32_t node)
 {
 	return (double)window_tree_weight(&view->tree, node) >= view->least;
 }
 
+static uint64_t node_path(const struct tree_view *view, uint32_t node)
+{
+	return window_tree_path(&view->tree, node);
+}
+
 /* The folded line under a node goes by the complement of that node's path. */
 static uint64_t path_of(const struct tree_view *view, const struct line *line)
 {
-	const uint64_t *paths = view->tree.paths;
-
-	return line->folded ? ~paths[parent_of(view, line->node)] : paths[line->node];
+	return line->folded ? ~node_path(view, parent_of(view, line->node)) : node_path(view, line->node);
 }
 
 static bool is_open(const struct tree_view *view, uint64_t path)
@@ -129,13 +138,13 @@ static void add_line(struct tree_view *view, struct line line)
 
 static void list_children(struct tree_view *view, uint32_t node)
 {
-	bool shows_all = is_open(view, ~view->tree.paths[node]) || !is_heavy(view, node);
+	bool shows_all = is_open(view, ~node_path(view, node)) || !is_heavy(view, node);
 	uint32_t child = first_child(view, node);
 	struct line rest;
 
 	for (; child && (shows_all || is_heavy(view, child)); child = next_sibling(view, child)) {
 		add_line(view, (struct line){ child, 0, window_tree_weight(&view->tree, child) });
-		if (is_open(view, view->tree.paths[child]))
+		if (is_open(view, node_path(view, child)))
 			list_children(view, child);
 	}
 	for (rest = (struct line){ .node = child }; child; child = next_sibling(view, child)) {
@@ -171,11 +180,11 @@ static uint64_t open_hot_path(struct tree_view *view, uint32_t node)
 	for (uint32_t child; (child = first_child(view, node)) &&
 			     window_tree_weight(&view->tree, child) > self_of(view, node);
 	     node = child) {
-		set_open(view, view->tree.paths[node], true);
+		set_open(view, node_path(view, node), true);
 		if (!is_heavy(view, child))
-			set_open(view, ~view->tree.paths[node], true);
+			set_open(view, ~node_path(view, node), true);
 	}
-	return view->tree.paths[node];
+	return node_path(view, node);
 }
 
 static void follow_hot_path(struct tree_view *view)
@@ -192,7 +201,7 @@ static void tree_view_search(struct ui_state *ui)
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
 	struct tree_view *view = state_of(ui);
 
-	call_tree_sum(view->tree.calls, CALLS_BY_WEIGHT, *wanted ? search_matches_location : NULL,
+	window_tree_sum(&view->tree, CALLS_BY_WEIGHT, *wanted ? search_matches_location : NULL,
 		      wanted);
 	view->least = ui->options.graph.threshold / 100 *
 		      (double)window_tree_weight(&view->tree, CALL_ROOT);
@@ -213,7 +222,7 @@ static void open_heavy(struct tree_view *view, uint32_t node)
 {
 	for (node = first_child(view, node); node && is_heavy(view, node);
 	     node = next_sibling(view, node)) {
-		set_open(view, view->tree.paths[node], true);
+		set_open(view, node_path(view, node), true);
 		open_heavy(view, node);
 	}
 }
@@ -237,12 +246,12 @@ static void tree_view_act(struct ui_state *ui, int action)
 		view->followed = 0;
 	} else if (action == TREE_VIEW_CLOSE &&
 		   !(first_child(view, line->node) && is_open(view, path))) {
-		view->followed = view->tree.paths[parent_of(view, line->node)] ?: path;
+		view->followed = node_path(view, parent_of(view, line->node)) ?: path;
 	} else if (action == TREE_VIEW_HOT_PATH && !line->folded) {
 		view->followed = open_hot_path(view, line->node);
 	} else {
 		set_open(view, path, action == TREE_VIEW_OPEN || !is_open(view, path));
-		view->followed = view->tree.paths[line->node];
+		view->followed = node_path(view, line->node);
 	}
 	arrange(view);
 }
@@ -307,7 +316,7 @@ static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int h
 	const struct tree_view *view = state_of(ui);
 	const uint32_t node = line->node;
 	const struct location *location = call_tree_location(view->tree.calls, node);
-	int x = name_start(ui) + MAX(view->tree.depths[node] - 1 - hidden_depth, 0);
+	int x = name_start(ui) + MAX(window_tree_depth(&view->tree, node) - 1 - hidden_depth, 0);
 
 	put_share(ui, grid, TOTAL_END, y, parent_of(view, node), line->weight);
 	if (line->folded) {
@@ -321,9 +330,9 @@ static void draw_line(const struct ui_state *ui, struct grid *grid, int y, int h
 		put_change(ui, grid, y, node);
 	else if (!view->inverted)
 		put_share(ui, grid, SELF_END, y, parent_of(view, node), self_of(view, node));
-	if (first_child(view, node))
+	if (has_children(view, node))
 		grid_put(grid, x, y, 1, STYLE_FAINT,
-			 is_open(view, view->tree.paths[node]) ? "-" : "+");
+			 is_open(view, node_path(view, node)) ? "-" : "+");
 	x = name_put_shortened(grid, x + GAP, y, grid->width,
 			       location->dso ? ui_code_style(location->kind) : STYLE_STRONG,
 			       location->symbol);
@@ -369,7 +378,7 @@ static void tree_view_draw(struct ui_state *ui, struct area area)
 	list_cursor_fit(&view->cursor, end - y, view->lines->len);
 	view->cursor.y = y;
 	/* Deep in the tree, the outer levels give up their indentation. */
-	hidden_depth = MAX(view->tree.depths[selected(view)->node] - grid->width / 4, 0);
+	hidden_depth = MAX(window_tree_depth(&view->tree, selected(view)->node) - grid->width / 4, 0);
 	for (int i = view->cursor.top; i < (int)view->lines->len && y < end; i++, y++) {
 		draw_line(ui, grid, y, hidden_depth, line_at(view, i));
 		if (i == view->cursor.index)

@@ -202,15 +202,16 @@ static void calls_update(struct ui_state *ui, struct history *history)
 {
 	struct calls *calls = state_of(ui);
 	struct query query = ui->query;
-	struct row_trees *callers, *callees;
+	struct stack_list *stacks;
 
 	if (calls->subject.kind == FRAME_MANAGED && calls->subject.values[SORT_SYMBOL])
 		ui_update_name(history, &calls->subject.values[SORT_SYMBOL], &calls->names_version);
 	query.sort = calls->keys;
 	query.children = true;
-	callers = query_row_trees(history, &query, TREE_CALLERS, &calls->subject, 1);
-	callees = query_row_trees(history, &query, TREE_INNER_CALLEES, &calls->subject, 1);
-	calls_take(ui, callers, callees);
+	stacks = query_stack_list(history, &query, STACKS_OF_ROWS);
+	calls_take(ui, row_trees_of(stacks, TREE_CALLERS, &calls->subject, 1),
+		   row_trees_of(stacks, TREE_INNER_CALLEES, &calls->subject, 1));
+	stack_list_unref(stacks);
 	if (!calls->weight && calls->provisional && replace_unnamed_subject(ui, history)) {
 		calls->provisional = false;
 		calls_update(ui, history);

@@ -22,8 +22,8 @@ struct box {
 
 struct flame {
 	struct window_tree tree;
-	uint64_t zoomed; /* paths */
-	uint64_t chosen;
+	GArray *zoomed; /* trails */
+	GArray *chosen;
 	uint64_t matching; /* the weight of the stacks that the search finds */
 	GArray *boxes;	   /* as last drawn: parents first, and from left to right */
 	int root_y;	   /* where depth 0 would be */
@@ -37,7 +37,11 @@ static struct flame *state_of(const struct ui_state *ui)
 
 static void flame_init(void *state, const struct ui_state *ui G_GNUC_UNUSED)
 {
-	((struct flame *)state)->boxes = g_array_new(false, false, sizeof(struct box));
+	struct flame *flame = state;
+
+	flame->zoomed = g_array_new(false, false, sizeof(uint64_t));
+	flame->chosen = g_array_new(false, false, sizeof(uint64_t));
+	flame->boxes = g_array_new(false, false, sizeof(struct box));
 }
 
 static void flame_clear(void *state)
@@ -45,6 +49,8 @@ static void flame_clear(void *state)
 	struct flame *flame = state;
 
 	g_array_unref(flame->boxes);
+	g_array_unref(flame->chosen);
+	g_array_unref(flame->zoomed);
 	window_tree_clear(&flame->tree);
 }
 
@@ -73,11 +79,12 @@ static void lay_out(struct flame *flame, uint32_t node, double x, double scale)
 {
 	const struct window_tree *tree = &flame->tree;
 	double width = (double)window_tree_weight(tree, node) * scale;
-	struct box box = { node, tree->depths[node], (int)lround(x), 0 };
+	struct box box = { .node = node, .x = (int)lround(x) };
 
 	box.width = (int)lround(x + width) - box.x;
 	if (!box.width || width < 0.5)
 		return;
+	box.depth = window_tree_depth(tree, node);
 	g_array_append_val(flame->boxes, box);
 	for (node = call_tree_first_child(tree->calls, node); node != CALL_ROOT;
 	     node = call_tree_next_sibling(tree->calls, node)) {
@@ -112,11 +119,8 @@ static void flame_search(struct ui_state *ui)
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
 	struct flame *flame = state_of(ui);
 
-	if (*wanted) {
-		call_tree_sum(flame->tree.calls, CALLS_BY_NAME, location_matches, wanted);
-		flame->matching = window_tree_weight(&flame->tree, CALL_ROOT);
-	}
-	call_tree_sum(flame->tree.calls, CALLS_BY_NAME, NULL, NULL);
+	if (*wanted)
+		flame->matching = window_tree_weigh_matches(&flame->tree, location_matches, wanted);
 }
 
 static void flame_update(struct ui_state *ui, struct history *history)
@@ -124,6 +128,7 @@ static void flame_update(struct ui_state *ui, struct history *history)
 	struct flame *flame = state_of(ui);
 
 	window_tree_update(&flame->tree, ui, history, false);
+	window_tree_sum(&flame->tree, CALLS_BY_NAME, NULL, NULL);
 	flame_search(ui);
 	arrange(flame, drawn_width(flame));
 }
@@ -255,8 +260,8 @@ static void flame_draw(struct ui_state *ui, struct area area)
 		draw_status(ui, area.grid, area.top + lines, chosen->node, wanted);
 }
 
-/* To the parent, or to the widest child. */
-static void step_vertically(struct flame *flame, bool down)
+/* To the parent, or to the widest child. False if there is none. */
+static bool step_vertically(struct flame *flame, bool down)
 {
 	const struct window_tree *tree = &flame->tree;
 	uint32_t from = chosen_box(flame)->node, to = from;
@@ -270,7 +275,8 @@ static void step_vertically(struct flame *flame, bool down)
 			 : node == call_tree_parent(tree->calls, from))
 			to = node;
 	}
-	flame->chosen = tree->paths[to];
+	window_tree_remember(tree, to, flame->chosen);
+	return to != from;
 }
 
 static void flame_move(struct ui_state *ui, enum motion motion)
@@ -280,11 +286,8 @@ static void flame_move(struct ui_state *ui, enum motion motion)
 	int steps = motion == MOTION_UP || motion == MOTION_DOWN ? 1 : 10;
 	struct flame *flame = state_of(ui);
 
-	for (uint64_t before = ~flame->chosen;
-	     flame->boxes->len && before != flame->chosen && (all_the_way || steps--);) {
-		before = flame->chosen;
-		step_vertically(flame, down);
-	}
+	for (bool moved = flame->boxes->len; moved && (all_the_way || steps--);)
+		moved = step_vertically(flame, down);
 }
 
 /* To the next frame to the left (-1) or right (1) in the same line. */
@@ -295,7 +298,7 @@ static void flame_move_sideways(struct ui_state *ui, int step)
 
 	for (size_t i = from + step; i < flame->boxes->len; i += step) {
 		if (box_at(flame, i)->depth == box_at(flame, from)->depth) {
-			flame->chosen = flame->tree.paths[box_at(flame, i)->node];
+			window_tree_remember(&flame->tree, box_at(flame, i)->node, flame->chosen);
 			return;
 		}
 	}
@@ -306,7 +309,7 @@ static void flame_zoom(struct ui_state *ui)
 	struct flame *flame = state_of(ui);
 
 	if (flame->boxes->len)
-		flame->zoomed = flame->tree.paths[chosen_box(flame)->node];
+		window_tree_remember(&flame->tree, chosen_box(flame)->node, flame->zoomed);
 	arrange(flame, drawn_width(flame));
 }
 
@@ -320,7 +323,7 @@ static bool flame_point(struct ui_state *ui, int x, int y)
 		const struct box *box = box_at(flame, i);
 
 		if (flame->root_y + box->depth == y && x >= box->x && x < box->x + box->width) {
-			flame->chosen = flame->tree.paths[box->node];
+			window_tree_remember(&flame->tree, box->node, flame->chosen);
 			return true;
 		}
 	}
@@ -349,8 +352,8 @@ static void flame_back(struct ui_state *ui)
 {
 	struct flame *flame = state_of(ui);
 
-	if (flame->zoomed && !ui->search->len) {
-		flame->zoomed = 0;
+	if (flame->zoomed->len && !ui->search->len) {
+		g_array_set_size(flame->zoomed, 0);
 		arrange(flame, drawn_width(flame));
 	} else {
 		ui_back(ui);

@@ -5,18 +5,32 @@
 #pragma once
 
 #include "display/screen/ui_state.h"
+#include "live/query/stack_list.h"
 
 struct window_tree {
 	struct call_tree *calls; /* NULL before the first update */
 	bool compared;		 /* there is a baseline, and it has stacks */
-	uint64_t *paths;	 /* by node: a hash of the names from the root, whose own is 0 */
-	int *depths;
+	struct stack_list *stacks; /* that `calls` is a lazy tree of; NULL if compared */
+	bool inverted;
+	GArray *places; /* by node, as far as they have been asked for */
 };
 
-/* The caller must sum it up with call_tree_sum(). */
+/* The caller must sum it up with window_tree_sum(). */
 void window_tree_update(struct window_tree *tree, struct ui_state *ui, struct history *history,
 			bool inverted);
 void window_tree_clear(struct window_tree *tree);
+
+/* As call_tree_sum(). Every index may change. */
+void window_tree_sum(struct window_tree *tree, enum call_order order, location_test *matches,
+		     const void *context);
+
+/* The weight of the stacks in which some location matches. The sums must be of all stacks. */
+uint64_t window_tree_weigh_matches(struct window_tree *tree, location_test *matches,
+				   const void *context);
+
+/* A hash of the names from the root, whose own is 0. */
+uint64_t window_tree_path(const struct window_tree *tree, uint32_t node);
+int window_tree_depth(const struct window_tree *tree, uint32_t node);
 
 static inline uint64_t window_tree_weight(const struct window_tree *tree, uint32_t node)
 {
@@ -32,8 +46,11 @@ static inline uint64_t window_tree_whole(const struct window_tree *tree, const s
 /* As a view's searched_keys(). */
 bool window_tree_searched_keys(const struct ui_state *ui, struct sort_order *keys);
 
-/* CALL_ROOT if no node with weight has the path. */
-uint32_t window_tree_find(const struct window_tree *tree, uint64_t path);
+/* Sets `trail` to the paths of the node and its callers, by which a later tree can find it. */
+void window_tree_remember(const struct window_tree *tree, uint32_t node, GArray *trail);
+
+/* CALL_ROOT if the trail leads to no node with weight. */
+uint32_t window_tree_find(const struct window_tree *tree, const GArray *trail);
 
 /* Lends the names of the node's function and command, as far as it has them. */
 void window_tree_describe(const struct window_tree *tree, const struct ui_state *ui, uint32_t node,

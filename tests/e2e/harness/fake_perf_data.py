@@ -72,6 +72,9 @@ class Synthetic:
         self._add(9, KERNEL if ip >> 63 else USER,
                   b"".join(part for field, part in parts.items() if self._fields & field))
 
+    def wait(self, nanoseconds):
+        self._silence += nanoseconds
+
     def lose(self, count, seconds):
         self._silence += seconds * 10**9
         self._add(2, 0, words(0, count))
