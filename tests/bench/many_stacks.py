@@ -13,6 +13,11 @@ FUNCTIONS = 20_000
 THREADS, TRUNK = 4, 5
 CONTEXT_USER = 2**64 - 512
 WORDS = "get set add find read send walk emit scan hash node page row key buf tree plan log".split()
+FUNCTION = """.type {0}, @function; {0}: .cfi_startproc
+push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16; mov %rsp, %rbp; .cfi_def_cfa_register %rbp
+call {0}; nop; pop %rbp; .cfi_def_cfa %rsp, 8; ret; .cfi_endproc; .size {0}, . - {0}
+"""
+AFTER_CALL = 9
 
 
 def function_names():
@@ -78,12 +83,11 @@ def write_pprof(path, stacks, names):
 def write_perf_data(path, stacks, names):
     program = FOLDER / "server"
     if not program.exists():
-        source = "".join(f".type {name}, @function\n{name}: .skip 16\n.size {name}, 16\n"
-                         for name in names)
-        subprocess.run(["gcc", "-nostdlib", "-static", "-Wl,-e0", "-xassembler", "-", "-o", program],
-                       input=source, text=True, check=True)
+        subprocess.run(["gcc", "-nostdlib", "-static", "-Wl,-e0,--eh-frame-hdr", "-xassembler", "-",
+                        "-o", program], input="".join(map(FUNCTION.format, names)), text=True,
+                       check=True)
     data = Synthetic(program, CALLCHAIN)
-    inside = [data.at[name] + 8 for name in names]
+    inside = [data.at[name] + AFTER_CALL for name in names]
     for stack, count in stacks.items():
         chain = [inside[function] for function in reversed(stack)]
         data.sample(chain[0], 1000 * count, chain=[CONTEXT_USER, *chain])
