@@ -44,7 +44,8 @@ static void labels_free(void *labels)
 	g_free(labels);
 }
 
-static inline bool is_node(const struct call_tree *tree, uint32_t index, const struct call_node *key)
+static inline bool is_node(const struct call_tree *tree, uint32_t index,
+			   const struct call_node *key)
 {
 	const struct call_node *node = &tree->nodes[index];
 

@@ -22,12 +22,12 @@ struct lazy_tree {
 	struct call_tree *tree;
 	struct stack_list *list;
 	int step;
-	uint32_t summed;     /* the nodes that have links and totals */
-	uint32_t capacity;   /* of those */
-	GPtrArray *of_tops;  /* by node: a GArray of its cursors, which those below share out */
-	GArray *cursors;     /* by node; none once it is open */
-	GArray *children;    /* of the node that is being opened */
-	uint32_t *child_of;  /* by the list's location: its index there plus one, or 0 */
+	uint32_t summed;      /* the nodes that have links and totals */
+	uint32_t capacity;    /* of those */
+	GPtrArray *of_tops;   /* by node: a GArray of its cursors, which those below share out */
+	GArray *cursors;      /* by node; none once it is open */
+	GArray *children;     /* of the node that is being opened */
+	uint32_t *child_of;   /* by the list's location: its index there plus one, or 0 */
 	GArray *destinations; /* by cursor of that node: its child */
 	GArray *unsorted;
 };

@@ -83,7 +83,8 @@ static inline uint32_t own_code_key(struct row_counter *counter, uint32_t locati
 static inline struct code_key_row *row_of_code_key(struct row_counter *counter, uint32_t group,
 						   uint32_t code_key)
 {
-	struct code_key_row *known = ARRAY_REACH(counter->code_key_rows, struct code_key_row, code_key);
+	struct code_key_row *known =
+		ARRAY_REACH(counter->code_key_rows, struct code_key_row, code_key);
 
 	if (known->group != group + 1)
 		*known = (struct code_key_row){ group + 1,

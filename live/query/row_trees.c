@@ -162,10 +162,11 @@ static void add_paths(struct path_search *search, uint32_t stack)
 		if (row == INDEX_NONE || search->last_stacks[row] == stack + 1)
 			continue;
 		search->last_stacks[row] = stack + 1;
-		search->add(search,
-			    &(struct path){
-				    g_array_index(trees->tops, uint32_t, search->numbers[row]), stack,
-				    trees->direction == TREE_SELF_PATHS ? 0 : at + way->path });
+		search->add(
+			search,
+			&(struct path){ g_array_index(trees->tops, uint32_t, search->numbers[row]),
+					stack,
+					trees->direction == TREE_SELF_PATHS ? 0 : at + way->path });
 	}
 }
 

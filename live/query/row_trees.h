@@ -25,7 +25,7 @@ struct row_trees {
 	enum tree_direction direction;
 	GHashTable *numbers; /* by row: its index in `tops` */
 	unsigned int qualifiers_version;
-	GArray *tops; /* nodes */
+	GArray *tops;		   /* nodes */
 	struct stack_list *stacks; /* that are not in `calls` yet; or NULL */
 };
 

@@ -29,9 +29,9 @@ struct listed_function {
 };
 
 struct stack_run {
-	uint32_t outer; /* the run that has the callers */
-	uint32_t depth; /* of its first frame */
-	uint32_t first; /* in `frames` */
+	uint32_t outer;	    /* the run that has the callers */
+	uint32_t depth;	    /* of its first frame */
+	uint32_t first;	    /* in `frames` */
 	uint32_t outermost; /* the node that its stacks start with, in their epoch */
 };
 

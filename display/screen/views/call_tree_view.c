@@ -113,7 +113,8 @@ static uint64_t node_path(const struct tree_view *view, uint32_t node)
 /* The folded line under a node goes by the complement of that node's path. */
 static uint64_t path_of(const struct tree_view *view, const struct line *line)
 {
-	return line->folded ? ~node_path(view, parent_of(view, line->node)) : node_path(view, line->node);
+	return line->folded ? ~node_path(view, parent_of(view, line->node))
+			    : node_path(view, line->node);
 }
 
 static bool is_open(const struct tree_view *view, uint64_t path)
@@ -202,7 +203,7 @@ static void tree_view_search(struct ui_state *ui)
 	struct tree_view *view = state_of(ui);
 
 	window_tree_sum(&view->tree, CALLS_BY_WEIGHT, *wanted ? search_matches_location : NULL,
-		      wanted);
+			wanted);
 	view->least = ui->options.graph.threshold / 100 *
 		      (double)window_tree_weight(&view->tree, CALL_ROOT);
 	if (!view->touched)
@@ -378,7 +379,8 @@ static void tree_view_draw(struct ui_state *ui, struct area area)
 	list_cursor_fit(&view->cursor, end - y, view->lines->len);
 	view->cursor.y = y;
 	/* Deep in the tree, the outer levels give up their indentation. */
-	hidden_depth = MAX(window_tree_depth(&view->tree, selected(view)->node) - grid->width / 4, 0);
+	hidden_depth =
+		MAX(window_tree_depth(&view->tree, selected(view)->node) - grid->width / 4, 0);
 	for (int i = view->cursor.top; i < (int)view->lines->len && y < end; i++, y++) {
 		draw_line(ui, grid, y, hidden_depth, line_at(view, i));
 		if (i == view->cursor.index)

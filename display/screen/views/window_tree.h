@@ -8,8 +8,8 @@
 #include "live/query/stack_list.h"
 
 struct window_tree {
-	struct call_tree *calls; /* NULL before the first update */
-	bool compared;		 /* there is a baseline, and it has stacks */
+	struct call_tree *calls;   /* NULL before the first update */
+	bool compared;		   /* there is a baseline, and it has stacks */
 	struct stack_list *stacks; /* that `calls` is a lazy tree of; NULL if compared */
 	bool inverted;
 	GArray *places; /* by node, as far as they have been asked for */
