@@ -25,7 +25,7 @@ struct path {
 
 struct path_search {
 	struct row_trees *trees;
-	const struct stack_list *list;
+	struct stack_list *list;
 	void (*add)(struct path_search *search, const struct path *path);
 	uint32_t *numbers;     /* by row of the list's grouping: its index in `tops` */
 	uint32_t *last_stacks; /* by the same, plus one, so that a recursive stack counts once */
@@ -144,8 +144,8 @@ static void add_paths(struct path_search *search, uint32_t stack)
 {
 	const struct row_trees *trees = search->trees;
 	const struct way *way = &ways[trees->direction];
-	const struct stack_list *list = search->list;
-	const uint64_t group = stack_list_head(list, stack)->group;
+	struct stack_list *list = search->list;
+	const uint32_t group = stack_list_head(list, stack)->group;
 	int32_t count, at;
 
 	stack_list_read(list, stack, search->frames);
@@ -157,9 +157,9 @@ static void add_paths(struct path_search *search, uint32_t stack)
 
 		if (!search->is_wanted[frame / 2])
 			continue;
-		row = index_map_find(&list->grouping.rows,
-				     group << 32 | stack_list_function(list, frame)->code_key);
-		if (row == INDEX_NONE || search->last_stacks[row] == stack + 1)
+		row = grouping_row(&list->grouping, group,
+				   stack_list_function(list, frame)->code_key);
+		if (row == ROW_NONE || search->last_stacks[row] == stack + 1)
 			continue;
 		search->last_stacks[row] = stack + 1;
 		search->add(
@@ -170,13 +170,13 @@ static void add_paths(struct path_search *search, uint32_t stack)
 	}
 }
 
-/* Makes the rows' tops. A list may serve several searches, all with the same rows. */
+/* Makes the rows' tops. The list gets no more stacks, and further searches have the same rows. */
 static void search_begin(struct path_search *search, struct stack_list *list,
 			 const struct row *rows, size_t count)
 {
 	const struct call_tree *tree = search->trees->calls;
 	struct grouping *grouping = &list->grouping;
-	g_autofree bool *by_code_key = g_new0(bool, grouping->code_keys.list->len + count);
+	g_autofree bool *by_code_key = g_new0(bool, grouping->code_keys.count + count);
 
 	search->list = list;
 	search->numbers = g_new(uint32_t, count);
@@ -191,6 +191,7 @@ static void search_begin(struct path_search *search, struct stack_list *list,
 		search->numbers[row] = call_tree_location(tree, top)->line;
 		by_code_key[grouping_cell(grouping, row)->code_key] = true;
 	}
+	grouping->closed = true;
 	for (uint32_t i = 0; i < list->functions->len; i++) {
 		const uint32_t code_key = stack_list_function(list, 2 * i)->code_key;
 

@@ -90,7 +90,7 @@ static void add_name(struct stack_list *list, enum frame_kind kind, const char *
 
 static uint32_t add_head(struct stack_list *list, uint32_t group, enum stack_end end, bool replaces)
 {
-	const struct row *values = list->grouping.groups.list->pdata[group];
+	const struct row *values = list->grouping.groups->pdata[group];
 	struct stack_head head = { group, list->frames->len, .replaced = replaces };
 
 	if (list->kind == STACKS_UNDER_COMMANDS) {
