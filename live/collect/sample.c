@@ -571,12 +571,18 @@ void pipeline_sample(struct sample_pipeline *pipeline, const struct record *reco
 		     struct open_slice *draft)
 {
 	static const struct sample_ops ops = { .finish = count_sample };
+	static const struct sample_ctx blank = { .ops = &ops }; /* see decode_sample() */
+	struct sample_ctx ctx;
 	const struct thread *thread =
 		tasks_thread(pipeline->tasks, record->pid, record->tid, record->time);
 
 	if (pipeline->cpu_time)
 		cpu_time_add_sample(pipeline->cpu_time, record, thread->identity, draft->slice);
-	submit(&(struct sample_ctx){ record, pipeline, draft, .ops = &ops }, thread);
+	memcpy(&ctx, &blank, sizeof(ctx));
+	ctx.record = record;
+	ctx.pipeline = pipeline;
+	ctx.draft = draft;
+	submit(&ctx, thread);
 }
 
 static bool log_switch(struct sample_ctx *ctx, bool may_wait G_GNUC_UNUSED)

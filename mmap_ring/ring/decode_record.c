@@ -244,11 +244,14 @@ static enum sample_mode mode_of(uint16_t misc)
 static enum decoded decode_sample(struct word_cursor cursor, const struct record_layout *layout,
 				  uint16_t misc, struct record *record)
 {
+	/* gcc clears a struct this large with `rep stos`, which is as slow as all the rest. */
+	static const struct sample_record blank = { .ticks = 1 };
 	struct sample_record *sample = &record->sample;
 	uint64_t type = layout->sample_type;
 
 	record->kind = RECORD_SAMPLE;
-	*sample = (struct sample_record){ .ticks = 1, .mode = mode_of(misc) };
+	memcpy(sample, &blank, sizeof(blank));
+	sample->mode = mode_of(misc);
 	skip_fields(&cursor, type & PERF_SAMPLE_IDENTIFIER);
 	if (type & PERF_SAMPLE_IP)
 		sample->ip = take_word(&cursor);

@@ -199,8 +199,9 @@ void address_space_map(struct address_space **space, const struct mapping *mappi
 	address_space_fill(*space, mapping);
 }
 
-bool address_space_find_or_hole(const struct address_space *space, uint64_t address,
-				struct mapping *found)
+/* `hole` may be NULL. */
+static inline bool find(const struct address_space *space, uint64_t address, struct mapping *found,
+			struct mapping *hole)
 {
 	uint64_t low = 0, high = UINT64_MAX;
 
@@ -216,18 +217,20 @@ bool address_space_find_or_hole(const struct address_space *space, uint64_t addr
 		if (next)
 			high = MIN(high, next->start);
 	}
-	*found = (struct mapping){ .start = low, .end = high };
+	if (hole)
+		*hole = (struct mapping){ .start = low, .end = high };
 	return false;
+}
+
+bool address_space_find_or_hole(const struct address_space *space, uint64_t address,
+				struct mapping *found)
+{
+	return find(space, address, found, found);
 }
 
 bool address_space_find(const struct address_space *space, uint64_t address, struct mapping *found)
 {
-	struct mapping mapping;
-
-	if (!address_space_find_or_hole(space, address, &mapping))
-		return false;
-	*found = mapping;
-	return true;
+	return find(space, address, found, NULL);
 }
 
 size_t address_space_count(const struct address_space *space)

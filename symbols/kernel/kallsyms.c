@@ -11,13 +11,23 @@
 #define ADDRESS_DIGITS 16
 
 /* strtoull() would cost more than the rest of the parsing. Digits that are not hex give garbage. */
+static uint64_t parse_8_digits(const char *digits)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+	uint64_t word;
+
+	memcpy(&word, digits, sizeof(word));
+	word = GUINT64_FROM_BE(word);
+	/* A letter has bit 6 set, and its low bits are 9 short of its value. */
+	word = ((word & 0xf * ones) + 9 * (word >> 6 & ones)) & 0xf * ones;
+	word = (word | word >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+	word = (word | word >> 8) & UINT64_C(0x0000ffff0000ffff);
+	return (word | word >> 16) & UINT32_MAX;
+}
+
 static uint64_t parse_address(const char *digits)
 {
-	uint64_t address = 0;
-
-	for (int i = 0; i < ADDRESS_DIGITS; i++)
-		address = address << 4 | (((digits[i] & 0xf) + 9 * (digits[i] >> 6 & 1)) & 0xf);
-	return address;
+	return parse_8_digits(digits) << 32 | parse_8_digits(digits + 8);
 }
 
 /* A line is "ffffffffc0001000 t name", followed by "\t[module]" unless it is in the core. */

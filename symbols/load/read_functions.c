@@ -220,11 +220,10 @@ static void add_what_stripping_left(struct symtab_builder *builder, const struct
 	pclntab_add_symbols(builder, file);
 }
 
-struct symtab *functions_read(const struct elf_file *binary, const struct elf_file *debug)
+static struct symtab *build_symtab(const struct elf_file *binary, const struct elf_file *debug,
+				   const struct symtab_dwarf *dwarf)
 {
 	struct symtab_builder *builder = symtab_builder_new();
-	struct symtab_dwarf *dwarf = definitions_new(debug ?: binary);
-	struct symtab *symtab;
 
 	symtab_builder_use_dwarf(builder, dwarf);
 	symtab_builder_limit(builder, binary->read_limit + (debug ? debug->read_limit : 0));
@@ -233,7 +232,19 @@ struct symtab *functions_read(const struct elf_file *binary, const struct elf_fi
 		add_what_stripping_left(builder, binary);
 	plt_add_symbols(builder, binary, debug);
 	add_unnamed(builder, binary);
-	symtab = symtab_finish(builder);
+	return symtab_finish(builder);
+}
+
+struct symtab *functions_read(const struct elf_file *binary, const struct elf_file *debug)
+{
+	struct symtab_dwarf *dwarf = definitions_new(debug ?: binary);
+	struct symtab *symtab = build_symtab(binary, debug, dwarf);
+
 	definitions_free(dwarf);
 	return symtab;
+}
+
+struct symtab *functions_read_raw(const struct elf_file *binary)
+{
+	return build_symtab(binary, NULL, NULL);
 }

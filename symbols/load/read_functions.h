@@ -11,3 +11,6 @@
 
 /* `debug` may be NULL. */
 struct symtab *functions_read(const struct elf_file *binary, const struct elf_file *debug);
+
+/* For a caller that shows no name. It reads no DWARF to tell equal or folded names apart. */
+struct symtab *functions_read_raw(const struct elf_file *binary);

@@ -55,8 +55,7 @@ static void read_binary(struct machinery *machinery, const struct elf_file *file
 			const struct machinery_rules *rules)
 {
 	struct loaded_binary binary;
-	struct symtab *symtab =
-		loaded_binary_read(&binary, file) ? functions_read(file, NULL) : NULL;
+	struct symtab *symtab = loaded_binary_read(&binary, file) ? functions_read_raw(file) : NULL;
 
 	if (symtab && symtab_count(symtab) <= FUNCTIONS_MAX)
 		functions_sort(rules, &binary, symtab, add_function, machinery);
