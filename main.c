@@ -7,6 +7,7 @@
 
 #include "config/settings.h"
 #include "display/display.h"
+#include "display/progress_line.h"
 #include "display/text/escape.h"
 
 #define EXIT_USAGE 2
@@ -24,7 +25,9 @@ static void say(const char *message)
 		escape_text(text, *line);
 		g_string_append_c(text, '\n');
 	}
+	progress_line_pause();
 	fputs(text->str, stderr);
+	progress_line_resume();
 }
 
 static void print_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level,

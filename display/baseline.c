@@ -1,13 +1,12 @@
 #include "display/baseline.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "config/base/clock.h"
 #include "config/base/errors.h"
-#include "display/signals.h"
+#include "config/base/progress.h"
 #include "live/history/history.h"
 #include "live/source/source.h"
 
@@ -24,7 +23,6 @@ struct sums {
 struct baseline {
 	char *inputs[2];
 	struct session *session;
-	int signals;
 	bool drop_inlined;
 	struct sums *sums; /* by its own event; NULL on the screen */
 	struct baseline_event *events;
@@ -149,26 +147,14 @@ static void add_to_sums(struct baseline *baseline, const struct interval *interv
 	}
 }
 
-static bool is_interrupted(int signals)
+static void play(struct baseline *baseline)
 {
-	int number;
-
-	while ((number = signals_read(signals)))
-		if (number != SIGWINCH && number != SIGCONT && number != SIGTSTP)
-			return true;
-	return false;
-}
-
-/* False if a signal came first. */
-static bool play(struct baseline *baseline)
-{
-	const int signals = baseline->signals;
 	struct session *session = baseline->session;
-	struct pollfd fds[] = { { session_fd(session), POLLIN, 0 }, { signals, POLLIN, 0 } };
+	struct pollfd news = { session_fd(session), POLLIN, 0 };
 	struct name_wait wait = {};
 	struct interval interval;
 
-	while (!is_interrupted(signals)) {
+	for (;;) {
 		bool ready = baseline->sums && session_next_interval(session, &interval);
 		int64_t deadline = ready ? session_wait_for_names(session, &wait, &interval,
 								  NAMES_WAIT_MS, false)
@@ -178,15 +164,14 @@ static bool play(struct baseline *baseline)
 			add_to_sums(baseline, &interval, false);
 			session_interval_done(session, &interval);
 		} else if (!ready && session_state(session) != SESSION_RUNNING) {
-			return true;
+			return;
 		} else {
-			poll(fds, G_N_ELEMENTS(fds),
+			poll(&news, 1,
 			     ready ? (int)CLAMP(deadline - clock_ms(), 0, NAMES_WAIT_MS) : -1);
-			if (fds[0].revents)
+			if (news.revents)
 				session_update(session);
 		}
 	}
-	return false;
 }
 
 /* Folded stacks do not tell inlined functions from others, so for them the user decides. */
@@ -195,23 +180,21 @@ static bool has_inlined(const struct run_info *run)
 	return run->resolved ? run->has_inlined : run->settings->symbols.inline_frames;
 }
 
-static bool read_all(struct baseline *baseline, const struct run_info *shown, GError **error)
+static void read_all(struct baseline *baseline, const struct run_info *shown)
 {
+	SCOPED_PROGRESS struct progress *progress = progress_begin(0, "reading the baseline");
 	const struct run_info *run = session_run(baseline->session);
 
 	baseline->drop_inlined =
 		!run->untimed && !shown->untimed && has_inlined(run) != has_inlined(shown);
 	if (shown->settings->output.batch)
 		begin_sums(baseline, shown->settings);
-	if (!play(baseline))
-		return errno_error(error, EINTR, "--baseline: interrupted");
+	play(baseline);
 	if (baseline->sums)
 		add_to_sums(baseline, &(struct interval){}, true);
-	return true;
 }
 
-bool baseline_open(const struct settings *settings, int signals, struct baseline **baseline,
-		   GError **error)
+bool baseline_open(const struct settings *settings, struct baseline **baseline, GError **error)
 {
 	static struct settings own; /* they must outlive the session: see source_open() */
 	struct baseline *opened;
@@ -220,22 +203,23 @@ bool baseline_open(const struct settings *settings, int signals, struct baseline
 	if (!settings->baseline)
 		return true;
 	opened = g_new(struct baseline, 1);
-	*opened = (struct baseline){ .inputs[0] = settings->baseline, .signals = signals };
+	*opened = (struct baseline){ .inputs[0] = settings->baseline };
 	own = settings_of(opened, settings);
 	opened->session = session_start(&own, error);
-	if (!opened->session)
+	if (!opened->session) {
 		g_prefix_error(error, "--baseline: ");
+		baseline_free(opened);
+		return false;
+	}
 	/* A live run must not start until it is read. An input waits, and first tells what it has.
 	 */
-	else if (settings->input ||
-		 read_all(opened, &(struct run_info){ .settings = settings }, error))
-		*baseline = g_steal_pointer(&opened);
-	baseline_free(opened);
-	return *baseline;
+	if (!settings->input)
+		read_all(opened, &(struct run_info){ .settings = settings });
+	*baseline = opened;
+	return true;
 }
 
-bool baseline_open_own(const struct session *shown, int signals, struct baseline **baseline,
-		       GError **error)
+bool baseline_open_own(const struct session *shown, struct baseline **baseline, GError **error)
 {
 	static struct settings own;
 	const struct run_info *run = session_run(shown);
@@ -250,7 +234,7 @@ bool baseline_open_own(const struct session *shown, int signals, struct baseline
 		return option_error(error, "%s lacks what that measure needs; drop --compare",
 				    settings->input);
 	*baseline = g_new(struct baseline, 1);
-	**baseline = (struct baseline){ .inputs[0] = settings->inputs[0], .signals = signals };
+	**baseline = (struct baseline){ .inputs[0] = settings->inputs[0] };
 	own = settings_of(*baseline, settings);
 	(*baseline)->session = session_start_before(&own, shown, error);
 	return (*baseline)->session;
@@ -343,8 +327,8 @@ bool baseline_match(struct baseline *baseline, const struct event_info *shown, G
 {
 	if (!baseline)
 		return true;
-	if (shown->run->settings->input && !read_all(baseline, shown->run, error))
-		return false;
+	if (shown->run->settings->input)
+		read_all(baseline, shown->run);
 	baseline->events = g_new(struct baseline_event, shown->run->event_count);
 	for (unsigned int i = 0; i < shown->run->event_count; i++) {
 		const struct event_info *info =

@@ -26,14 +26,11 @@ struct baseline_event {
 
 struct baseline;
 
-/* Without --baseline it succeeds, with NULL. A signal on the descriptor `signals` ends the reading.
- */
-bool baseline_open(const struct settings *settings, int signals, struct baseline **baseline,
-		   GError **error);
+/* Without --baseline it succeeds, with NULL. */
+bool baseline_open(const struct settings *settings, struct baseline **baseline, GError **error);
 
 /* If the input of `shown` has two sides, opens the earlier one. Otherwise `baseline` stays. */
-bool baseline_open_own(const struct session *shown, int signals, struct baseline **baseline,
-		       GError **error);
+bool baseline_open_own(const struct session *shown, struct baseline **baseline, GError **error);
 
 /* These three also take NULL. */
 void baseline_free(struct baseline *baseline);

@@ -5,6 +5,10 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "config/base/errors.h"
+
+#define STACK_BYTES (2 << 20)
+
 int signals_open(const int *numbers, GError **error)
 {
 	sigset_t set;
@@ -39,4 +43,28 @@ bool signals_ignored(int number)
 	struct sigaction action;
 
 	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
+bool signals_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
+			  GError **error)
+{
+	static const int taken[] = { SIGINT,  SIGTERM,	SIGHUP,	 SIGQUIT, SIGTSTP,
+				     SIGCONT, SIGWINCH, SIGPIPE, SIGXFSZ };
+	pthread_attr_t attributes;
+	sigset_t set;
+	int failure;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
+		sigaddset(&set, taken[i]);
+	pthread_attr_init(&attributes);
+	pthread_attr_setsigmask_np(&attributes, &set);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	failure = pthread_create(thread, &attributes, run, argument);
+	pthread_attr_destroy(&attributes);
+	if (failure)
+		return errno_error(error, failure, "cannot start a thread: %s; raise `ulimit -u`",
+				   g_strerror(failure));
+	pthread_setname_np(*thread, name);
+	return true;
 }

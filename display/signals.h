@@ -1,10 +1,11 @@
 /*
- * Signals reach a display through a descriptor, so that its loop has one place to sleep and no
- * handler shares its state. Display thread, before any other starts: threads inherit the mask.
+ * Signals are read from descriptors, so that no handler shares a thread's state. They must be
+ * blocked in every thread: take them before the session starts, whose threads inherit the mask.
  */
 #pragma once
 
 #include <glib.h>
+#include <pthread.h>
 #include <stdbool.h>
 
 /*
@@ -18,3 +19,7 @@ int signals_read(int fd);
 
 /* Whether ktop was started with the signal ignored, as by nohup. Blocking it would undo that. */
 bool signals_ignored(int number);
+
+/* Starts a small thread that blocks each signal that a display may take, even later. */
+bool signals_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
+			  GError **error);

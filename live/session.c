@@ -33,7 +33,7 @@ static struct history *make_history(const struct source *source)
 	return history;
 }
 
-static struct session *start_source(struct source *source, GError **error)
+static struct session *make_session(struct source *source)
 {
 	struct session *session;
 
@@ -47,20 +47,30 @@ static struct session *start_source(struct source *source, GError **error)
 		.reported = source->run.start,
 		.kept_after = UINT64_MAX,
 	};
-	if (!source_start(source, error))
+	return session;
+}
+
+struct session *session_open(const struct settings *settings, GError **error)
+{
+	return make_session(source_open(settings, error));
+}
+
+struct session *session_begin(struct session *session, GError **error)
+{
+	if (session && !source_start(session->source, error))
 		g_clear_pointer(&session, session_destroy);
 	return session;
 }
 
 struct session *session_start(const struct settings *settings, GError **error)
 {
-	return start_source(source_open(settings, error), error);
+	return session_begin(session_open(settings, error), error);
 }
 
 struct session *session_start_before(const struct settings *settings, const struct session *now,
 				     GError **error)
 {
-	return start_source(source_open_before(settings, now->source, error), error);
+	return session_begin(make_session(source_open_before(settings, now->source, error)), error);
 }
 
 struct session *session_start_owning(struct settings *settings, GDestroyNotify free_settings,

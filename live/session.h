@@ -17,6 +17,10 @@ struct session;
 /* The signals that the display takes by signalfd must be blocked before this starts threads. */
 struct session *session_start(const struct settings *settings, GError **error);
 
+/* Its two halves. The second runs the command, takes NULL, and destroys the session if it fails. */
+struct session *session_open(const struct settings *settings, GError **error);
+struct session *session_begin(struct session *session, GError **error);
+
 /* A session of the earlier side of an input that has two, as its run_info tells. */
 struct session *session_start_before(const struct settings *settings, const struct session *now,
 				     GError **error);

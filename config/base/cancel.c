@@ -2,10 +2,12 @@
 
 #include <glib.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "config/base/clock.h"
 
-#define STEP_WAIT NSEC_PER_SEC
+/* A step or an undo that takes longer is left behind. */
+#define HANG_TIME (500 * NSEC_PER_MSEC)
 
 struct undo {
 	void (*run)(void *data);
@@ -18,6 +20,8 @@ static _Thread_local const atomic_bool *own_flag;
 static pthread_rwlock_t steps = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static pthread_mutex_t undos_lock = PTHREAD_MUTEX_INITIALIZER;
 static GSList *undos;
+static atomic_bool steps_stopped;
+static atomic_int exit_status;
 
 const atomic_bool *cancel_set_flag(const atomic_bool *flag)
 {
@@ -60,6 +64,8 @@ void cancel_remove_undo(void (*undo)(void *data), void *data)
 void cancel_hold(void)
 {
 	pthread_rwlock_rdlock(&steps);
+	while (steps_stopped)
+		pause();
 }
 
 void cancel_release(void)
@@ -69,17 +75,37 @@ void cancel_release(void)
 
 void cancel_stop_steps(void)
 {
-	struct timespec deadline = clock_deadline(clock_now() + STEP_WAIT);
+	struct timespec deadline = clock_deadline(clock_now() + HANG_TIME);
 
 	pthread_rwlock_clockwrlock(&steps, CLOCK_MONOTONIC, &deadline);
+	steps_stopped = true;
 }
 
-void cancel_undo_all(void)
+void cancel_set_status(int status)
+{
+	exit_status = status;
+}
+
+static void *run_undo(void *argument)
+{
+	const struct undo *undo = argument;
+
+	undo->run(undo->data);
+	return NULL;
+}
+
+/* Each has a thread, so that a file system or a terminal that hangs does not hold up the rest. */
+int cancel_undo_all(void)
 {
 	pthread_mutex_lock(&undos_lock);
 	for (const GSList *link = undos; link; link = link->next) {
-		const struct undo *undo = link->data;
+		struct timespec deadline = clock_deadline(clock_now() + HANG_TIME);
+		pthread_t thread;
 
-		undo->run(undo->data);
+		if (pthread_create(&thread, NULL, run_undo, link->data))
+			run_undo(link->data);
+		else if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline))
+			pthread_detach(thread);
 	}
+	return exit_status;
 }

@@ -31,5 +31,9 @@ void cancel_release(void);
 /* Waits for such steps, but not for one that hangs. No step begins afterwards. */
 void cancel_stop_steps(void);
 
-/* After cancel_stop_steps(): runs each undo. The caller then ends the process. */
-void cancel_undo_all(void);
+/* The exit status of the user's command, which stays ktop's if the run is abandoned. */
+void cancel_set_status(int status);
+
+/* After cancel_stop_steps(): runs each undo, and returns that status for the caller to exit with.
+ */
+int cancel_undo_all(void);

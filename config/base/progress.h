@@ -9,6 +9,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* For displays: when work begins to be shown, and how often it is shown anew. */
+#define PROGRESS_AFTER_MS 400
+#define PROGRESS_EVERY_MS 100
+
 struct progress {
 	_Atomic uint64_t done;	/* the work sets or adds to it, in any unit */
 	_Atomic uint64_t total; /* in the same unit; 0 if unknown */

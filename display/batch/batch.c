@@ -1,12 +1,12 @@
 #include "display/batch/batch.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "config/base/clock.h"
 #include "config/base/fd.h"
+#include "config/base/progress.h"
 #include "config/parse/option_values.h"
 #include "display/batch/annotate_report.h"
 #include "display/batch/output.h"
@@ -14,19 +14,19 @@
 #include "display/batch/trace_printer.h"
 #include "display/batch/warnings.h"
 #include "display/batch/why_report.h"
+#include "display/ending.h"
 #include "display/export/exporter.h"
-#include "display/signals.h"
+#include "display/progress_line.h"
 
 /* How long ktop waits, in milliseconds. */
 #define NAMES_WAIT 1000
 #define NAMES_WAIT_ENDED \
 	5000 /* longer after the run: no later report is delayed, or could show the names */
-#define NAMES_WAIT_STOPPED 300
 #define CODE_WAIT 10000
-#define CODE_WAIT_STOPPED 1000
+#define STOPPED_WAIT 300	/* after a signal, for names and code */
 #define STALLED_READER_WAIT 400 /* after a signal, for a reader that takes nothing */
 #define SLOW_READER_WAIT 3000	/* after a signal, for one that keeps taking */
-#define NEVER (INT64_MAX / 2)
+#define NEVER ENDING_NEVER
 
 enum delivery {
 	DELIVERY_OPEN,
@@ -38,7 +38,8 @@ enum delivery {
 struct batch {
 	const struct settings *settings;
 	struct output *output;
-	int signals;
+	bool converts;	   /* it reads inputs that have an end */
+	bool command_runs; /* so the line of progress is paused */
 	struct session *session;
 	struct baseline *baseline; /* or NULL */
 	struct exporters *exporters;
@@ -50,23 +51,20 @@ struct batch {
 	struct unmatched_filter unmatched_filter;
 	enum delivery delivery;
 	GError *failure;
-	bool reopen_wanted;
-	int64_t stopped_at; /* when a signal asked ktop to stop, or NEVER */
+	int64_t stopped_at;    /* when a signal asked ktop to stop, or NEVER */
+	int64_t reader_waited; /* since then, in all */
 	struct name_wait name_wait;
 };
 
-static void take_signals(struct batch *batch)
+static void take_request(struct batch *batch)
 {
-	int number;
+	int64_t requested_at = ending_take_request();
 
-	while ((number = signals_read(batch->signals))) {
-		if (number == SIGHUP && batch->settings->output.path) {
-			batch->reopen_wanted = true;
-		} else if (batch->stopped_at == NEVER) {
-			session_stop(batch->session);
-			batch->stopped_at = clock_ms();
-		}
-	}
+	/* A conversion is not finished early, but abandoned. */
+	if (requested_at == NEVER || batch->converts)
+		return;
+	batch->stopped_at = requested_at;
+	session_stop(batch->session);
 }
 
 /*
@@ -77,14 +75,14 @@ static bool wait_until(struct batch *batch, int64_t deadline, short events)
 {
 	enum {
 		SESSION,
-		SIGNALS,
+		ENDING,
 		OUTPUT,
 		EXPORTERS,
 		WHY
 	};
 	struct pollfd fds[] = {
 		[SESSION] = { .fd = session_fd(batch->session), .events = POLLIN },
-		[SIGNALS] = { .fd = batch->signals, .events = POLLIN },
+		[ENDING] = { .fd = ending_fd(), .events = POLLIN },
 		[OUTPUT] = { .fd = output_fd(batch->output), .events = events },
 		[EXPORTERS] = { .fd = exporters_fd(batch->exporters), .events = POLLIN },
 		[WHY] = { .fd = batch->why_report ? why_report_fd(batch->why_report) : -1,
@@ -98,8 +96,12 @@ static bool wait_until(struct batch *batch, int64_t deadline, short events)
 	exporters_serve(batch->exporters, fds[EXPORTERS].revents);
 	if (fds[SESSION].revents && batch->annotate_report)
 		annotate_report_follow(batch->annotate_report, session_history(batch->session));
-	if (fds[SIGNALS].revents)
-		take_signals(batch);
+	if (fds[ENDING].revents)
+		take_request(batch);
+	if (batch->command_runs && session_state(batch->session) != SESSION_RUNNING) {
+		batch->command_runs = false;
+		progress_line_resume();
+	}
 	if (fds[OUTPUT].revents & (POLLERR | POLLHUP))
 		batch->delivery = DELIVERY_CLOSED;
 	return batch->delivery == DELIVERY_OPEN && (fds[OUTPUT].revents & events);
@@ -120,16 +122,19 @@ static size_t write_some(struct batch *batch, const char *bytes, size_t length)
 	return 0;
 }
 
-static void deliver(struct batch *batch, const GString *text)
+/* The time that ktop itself takes to make a report does not count against the reader. */
+static void write_all(struct batch *batch, const GString *text)
 {
-	int64_t progress_at = clock_ms();
+	const int64_t began = clock_ms();
+	int64_t progress_at = began;
 	size_t sent = 0;
 
 	while (sent < text->len && batch->delivery == DELIVERY_OPEN) {
 		int64_t deadline = MAX(batch->stopped_at, progress_at) + STALLED_READER_WAIT;
 		size_t taken = 0;
 
-		deadline = MIN(deadline, batch->stopped_at + SLOW_READER_WAIT);
+		deadline = MIN(deadline, MAX(batch->stopped_at, began) + SLOW_READER_WAIT -
+						 batch->reader_waited);
 		if (wait_until(batch, deadline, POLLOUT))
 			taken = write_some(batch, text->str + sent, text->len - sent);
 		if (taken)
@@ -138,6 +143,18 @@ static void deliver(struct batch *batch, const GString *text)
 		if (batch->delivery == DELIVERY_OPEN && sent < text->len && clock_ms() >= deadline)
 			batch->delivery = DELIVERY_STALLED;
 	}
+	batch->reader_waited += MAX(clock_ms() - MAX(batch->stopped_at, began), 0);
+}
+
+/* The reader of a pipe may be a pager, so from its first byte on the terminal is not ktop's. */
+static void deliver(struct batch *batch, const GString *text)
+{
+	if (!text->len)
+		return;
+	progress_line_pause();
+	write_all(batch, text);
+	if (!output_is_pipe(batch->output))
+		progress_line_resume();
 }
 
 /* Reopens the file after SIGHUP, and heads an empty one. Call it only between reports. */
@@ -146,9 +163,8 @@ static void prepare_file(struct batch *batch)
 	g_autoptr(GString) heading = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
 
-	if (batch->reopen_wanted && !output_reopen(batch->output, &error))
+	if (ending_take_reopen() && !output_reopen(batch->output, &error))
 		g_message("%s; reports still go to the old file", error->message);
-	batch->reopen_wanted = false;
 	if (output_is_fresh(batch->output) && batch->trace_printer)
 		trace_printer_print_heading(batch->trace_printer, heading);
 	else if (output_is_fresh(batch->output))
@@ -158,6 +174,8 @@ static void prepare_file(struct batch *batch)
 
 static void wait_for_names(struct batch *batch, const struct interval *interval)
 {
+	SCOPED_PROGRESS struct progress *progress = NULL;
+
 	while (batch->delivery == DELIVERY_OPEN) {
 		bool ended = session_state(batch->session) != SESSION_RUNNING;
 		int64_t deadline =
@@ -165,9 +183,10 @@ static void wait_for_names(struct batch *batch, const struct interval *interval)
 					       ended ? NAMES_WAIT_ENDED : NAMES_WAIT,
 					       batch->trace && trace_names_pending(batch->trace));
 
-		deadline = MIN(deadline, batch->stopped_at + NAMES_WAIT_STOPPED);
+		deadline = MIN(deadline, batch->stopped_at + STOPPED_WAIT);
 		if (clock_ms() >= deadline)
 			break;
+		progress = progress ?: progress_begin(0, "waiting for names");
 		wait_until(batch, deadline, 0);
 	}
 }
@@ -181,8 +200,8 @@ static void annotate_interval(struct batch *batch, GString *text, const struct i
 		return;
 	while (annotate_report_follow(batch->annotate_report, history) &&
 	       batch->delivery == DELIVERY_OPEN) {
-		int64_t deadline = MIN(batch->name_wait.since + CODE_WAIT,
-				       batch->stopped_at + CODE_WAIT_STOPPED);
+		int64_t deadline =
+			MIN(batch->name_wait.since + CODE_WAIT, batch->stopped_at + STOPPED_WAIT);
 
 		if (clock_ms() >= deadline)
 			break;
@@ -234,6 +253,7 @@ static void trace_interval(struct batch *batch, const struct interval *interval)
 
 static void report_interval(struct batch *batch, const struct interval *interval)
 {
+	SCOPED_PROGRESS struct progress *progress = progress_begin(0, "making the report");
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	wait_for_names(batch, interval);
@@ -249,34 +269,11 @@ static void report_interval(struct batch *batch, const struct interval *interval
 	print_warnings(batch);
 }
 
-/* A pipe may never end, so a signal is a normal way to finish reading one. */
-static bool input_was_cut_short(const struct batch *batch)
-{
-	if (!batch->settings->input || session_state(batch->session) != SESSION_STOPPED)
-		return false;
-	for (char **input = batch->settings->inputs; *input; input++) {
-		struct stat status;
-
-		if (!(g_str_equal(*input, "-") ? fstat(STDIN_FILENO, &status)
-					       : stat(*input, &status)) &&
-		    (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
-			return false;
-	}
-	return true;
-}
-
 static void report_end(struct batch *batch)
 {
+	SCOPED_PROGRESS struct progress *progress = progress_begin(0, "making the report");
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	if (output_is_file(batch->output) && input_was_cut_short(batch)) {
-		g_set_error(&batch->failure, G_FILE_ERROR, G_FILE_ERROR_INTR,
-			    "interrupted before the end of the input; %s is %s",
-			    batch->settings->output.path,
-			    output_is_replaced(batch->output) ? "not written" : "incomplete");
-		batch->delivery = DELIVERY_FAILED;
-		return;
-	}
 	for (size_t i = 0; i < batch->printers->len; i++)
 		report_printer_print_end(batch->printers->pdata[i], text);
 	if (!output_is_replaced(batch->output))
@@ -311,6 +308,7 @@ static void report_all(struct batch *batch)
 
 static void report_why(struct batch *batch)
 {
+	SCOPED_PROGRESS struct progress *progress = progress_begin(0, "finding causes");
 	g_autoptr(GString) text = g_string_new(NULL);
 	int timeout;
 
@@ -338,6 +336,8 @@ static void tell_ending(struct batch *batch)
 	if (session_state(batch->session) == SESSION_TARGET_ENDED && !target->command &&
 	    !batch->settings->input)
 		g_message("the target has ended");
+	if (session_state(batch->session) == SESSION_STOPPED && batch->settings->input)
+		g_message("stopped before the end of the input; the output has what was read");
 	unmatched_filter_tell(&batch->unmatched_filter, batch->session, true);
 	for (size_t i = 0; i < batch->printers->len; i++)
 		report_printer_tell_rest(batch->printers->pdata[i]);
@@ -374,6 +374,29 @@ static void close_printers(struct batch *batch)
 	g_ptr_array_unref(batch->printers);
 }
 
+/* Returns whether the output is whole. */
+static bool close_output(struct batch *batch)
+{
+	if (batch->delivery != DELIVERY_FAILED && !output_end(batch->output, &batch->failure))
+		batch->delivery = DELIVERY_FAILED;
+	output_close(g_steal_pointer(&batch->output), batch->failure ? NULL : &batch->failure);
+	if (!batch->failure)
+		ending_note_written();
+	return !batch->failure;
+}
+
+static void report(struct batch *batch, const struct event_info *info)
+{
+	const struct settings *settings = batch->settings;
+
+	if (settings->input && !batch->converts)
+		ending_begin_run();
+	exporters_set_baseline(batch->exporters, batch->baseline);
+	open_printers(batch, info);
+	(settings->output.why ? report_why : report_all)(batch);
+	tell_ending(batch);
+}
+
 static int run_session(struct batch *batch, GError **error)
 {
 	const struct event_info *info;
@@ -386,53 +409,54 @@ static int run_session(struct batch *batch, GError **error)
 	info = session_events(batch->session);
 	if (info->status->shortfall)
 		g_message("%s", info->status->shortfall);
+	/* The command may be drawing on the same terminal. */
+	batch->command_runs = batch->settings->target.command;
+	if (batch->command_runs)
+		progress_line_pause();
 
-	if (baseline_open_own(batch->session, batch->signals, &batch->baseline, &batch->failure) &&
+	if (baseline_open_own(batch->session, &batch->baseline, &batch->failure) &&
 	    baseline_match(batch->baseline, info, &batch->failure) &&
-	    output_begin(batch->output, &batch->failure)) {
-		exporters_set_baseline(batch->exporters, batch->baseline);
-		open_printers(batch, info);
-		(batch->settings->output.why ? report_why : report_all)(batch);
-		tell_ending(batch);
-		close_printers(batch);
-	} else {
+	    output_begin(batch->output, &batch->failure))
+		report(batch, info);
+	else
 		batch->delivery = DELIVERY_FAILED;
-	}
+	if (close_output(batch) && batch->settings->input)
+		ending_finish(EXIT_SUCCESS);
+	if (batch->printers)
+		close_printers(batch);
 	finished = exporters_close(batch->exporters);
 	status = session_destroy(batch->session);
 
-	if (batch->delivery == DELIVERY_FAILED) {
+	if (batch->failure) {
 		g_propagate_error(error, batch->failure);
 		return EXIT_FAILURE;
 	}
-	return status || finished ? status : EXIT_FAILURE;
+	status = status || finished ? status : EXIT_FAILURE;
+	ending_finish(status);
+	return status;
 }
 
 int batch_run(const struct settings *settings, GError **error)
 {
-	const bool take_hangup = settings->output.path || !signals_ignored(SIGHUP);
-	const int taken[] = { SIGINT, SIGTERM, take_hangup ? SIGHUP : 0, 0 };
-	struct batch batch = { .settings = settings, .stopped_at = NEVER };
+	struct batch batch = {
+		.settings = settings,
+		.converts = settings->input && !ending_input_is_endless(settings),
+		.stopped_at = NEVER,
+	};
 	int status = EXIT_FAILURE;
 
 	if (!annotate_report_can_print(settings, error) || !output_check_conflicts(settings, error))
 		return EXIT_FAILURE;
-	/* Open it before signals are blocked, so that Ctrl-C ends the wait for a FIFO's reader. */
-	batch.output = output_open(&settings->output, error);
+	batch.output = output_open(&settings->output, batch.converts, error);
 	if (!batch.output)
 		return EXIT_FAILURE;
-	if (format_can(settings->output.format, FORMAT_BINARY) && isatty(output_fd(batch.output))) {
+	if (format_can(settings->output.format, FORMAT_BINARY) && isatty(output_fd(batch.output)))
 		option_error(error, "%s is binary, and not for a terminal; add -o FILE",
 			     format_names[settings->output.format]);
+	else if (baseline_open(settings, &batch.baseline, error))
+		status = run_session(&batch, error);
+	baseline_free(batch.baseline);
+	if (batch.output)
 		output_close(batch.output, NULL);
-		return EXIT_FAILURE;
-	}
-	batch.signals = signals_open(taken, error);
-	if (batch.signals >= 0) {
-		if (baseline_open(settings, batch.signals, &batch.baseline, error))
-			status = run_session(&batch, error);
-		baseline_free(batch.baseline);
-		close(batch.signals);
-	}
-	return output_close(batch.output, *error ? NULL : error) ? status : EXIT_FAILURE;
+	return status;
 }

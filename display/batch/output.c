@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "config/base/cancel.h"
 #include "config/base/errors.h"
 #include "config/base/fd.h"
 #include "config/parse/option_values.h"
@@ -29,6 +31,8 @@ struct output {
 	const struct output_settings *settings;
 	struct output_file *file; /* NULL without -o */
 	int standard;		  /* without -o, a dup of standard output; or -1 */
+	bool at_end;
+	int spool; /* holds the reports until output_end(); or -1 */
 	bool fresh;
 	timer_t waker;
 };
@@ -85,9 +89,11 @@ static bool open_destination(struct output *output, GError **error)
 	return output->standard >= 0 || fail(output, "open", error);
 }
 
-struct output *output_open(const struct output_settings *settings, GError **error)
+struct output *output_open(const struct output_settings *settings, bool at_end, GError **error)
 {
-	struct output output = { .settings = settings, .standard = -1, .fresh = true };
+	struct output output = {
+		.settings = settings, .standard = -1, .at_end = at_end, .spool = -1, .fresh = true
+	};
 
 	if (!create_waker(&output.waker)) {
 		errno_error(error, errno, "cannot create a timer for the output: %s; see ulimit -i",
@@ -111,21 +117,34 @@ bool output_close(struct output *output, GError **error)
 	else
 		closed = output->standard < 0 || !close(output->standard) ||
 			 fail(output, "write to", error);
+	fd_close(&output->spool);
 	timer_delete(output->waker);
 	g_free(output);
 	return closed;
 }
 
-bool output_is_file(const struct output *output)
+static mode_t type_of(const struct output *output)
 {
-	return output->file && !output->file->is_stream;
+	struct stat status;
+
+	return fstat(output_fd(output), &status) ? 0 : status.st_mode & S_IFMT;
+}
+
+bool output_is_pipe(const struct output *output)
+{
+	mode_t type = type_of(output);
+
+	return type == S_IFIFO || type == S_IFSOCK;
+}
+
+static bool can_replace(const struct output *output)
+{
+	return output->file && !output->file->is_stream && !output->settings->append;
 }
 
 bool output_is_replaced(const struct output *output)
 {
-
-	return output_is_file(output) && !output->settings->append &&
-	       format_can(output->settings->format, FORMAT_WHOLE_RUN);
+	return can_replace(output) && format_can(output->settings->format, FORMAT_WHOLE_RUN);
 }
 
 bool output_replace(struct output *output, const GString *report, GError **error)
@@ -146,6 +165,10 @@ bool output_begin(struct output *output, GError **error)
 {
 	if (!output->file || output_is_replaced(output))
 		return true;
+	if (output->at_end && can_replace(output)) {
+		output->spool = output_file_open_spool(output->file);
+		return output->spool >= 0 || fail(output, "open", error);
+	}
 	if (!output_file_begin(output->file, error))
 		return explain(output, "open", error);
 	if (output->settings->append)
@@ -153,13 +176,30 @@ bool output_begin(struct output *output, GError **error)
 	return true;
 }
 
+bool output_end(struct output *output, GError **error)
+{
+	off_t size = output->spool >= 0 ? lseek(output->spool, 0, SEEK_END) : -1;
+	char *bytes;
+	bool replaced;
+
+	if (output->spool < 0)
+		return true;
+	bytes = size < 0 ? MAP_FAILED
+			 : mmap(NULL, size + 1, PROT_READ, MAP_SHARED, output->spool, 0);
+	if (bytes == MAP_FAILED)
+		return fail(output, "write to", error);
+	replaced = output_file_replace(output->file, bytes, size, error);
+	munmap(bytes, size + 1);
+	return replaced || explain(output, "write to", error);
+}
+
 bool output_reopen(struct output *output, GError **error)
 {
 	struct output_file *file;
 
-	if (output_is_replaced(output))
+	if (output_is_replaced(output) || output->spool >= 0)
 		return true;
-	/* Signals are blocked by now, so a FIFO must not wait for a reader. */
+	/* The run goes on, so a FIFO must not wait for a reader. */
 	file = output_file_open(output->settings->path, true, false, error);
 	if (file && output_file_begin(file, error)) {
 		output_file_close(output->file, NULL);
@@ -176,6 +216,8 @@ int output_fd(const struct output *output)
 {
 	if (output_is_replaced(output))
 		return -1;
+	if (output->spool >= 0)
+		return output->spool;
 	return output->file ? output->file->fd : output->standard;
 }
 
@@ -186,8 +228,12 @@ bool output_is_fresh(const struct output *output)
 
 ssize_t output_write(struct output *output, const char *bytes, size_t length, GError **error)
 {
+	/* A run that is abandoned must not leave a file with a part of a report. */
+	const bool whole = output->spool < 0 && type_of(output) == S_IFREG;
 	ssize_t taken;
 
+	if (whole)
+		cancel_hold();
 	set_waker(output, WAKE_NSEC);
 	taken = write(output_fd(output), bytes, length);
 	if (taken > 0)
@@ -197,6 +243,8 @@ ssize_t output_write(struct output *output, const char *bytes, size_t length, GE
 	else if (taken < 0)
 		fail(output, "write to", error);
 	set_waker(output, 0);
+	if (whole)
+		cancel_release();
 	return taken;
 }
 

@@ -8,15 +8,21 @@
 
 struct output;
 
-/* Does not change any file yet. For a FIFO, it blocks until there is a reader. */
-struct output *output_open(const struct output_settings *settings, GError **error);
+/*
+ * Does not change any file yet. For a FIFO, it blocks until there is a reader. With `at_end`, a
+ * file that is not appended to stays as it is until output_end().
+ */
+struct output *output_open(const struct output_settings *settings, bool at_end, GError **error);
 bool output_close(struct output *output, GError **error);
 
 /* Call it once the run has started. Creates or truncates a file that is written as the run goes. */
 bool output_begin(struct output *output, GError **error);
 
-/* Whether it is a regular file named by -o, rather than a device, a FIFO or a descriptor. */
-bool output_is_file(const struct output *output);
+/* Call it after the last report, unless the run has failed. */
+bool output_end(struct output *output, GError **error);
+
+/* Whether another program reads it as it is written, through a pipe or a socket. */
+bool output_is_pipe(const struct output *output);
 
 /*
  * Whether it is a regular file that gets one report on the whole run. Use output_replace() for

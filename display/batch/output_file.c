@@ -3,9 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "config/base/cancel.h"
 #include "config/base/fd.h"
+#include "config/base/progress.h"
+#include "display/ending.h"
 #include "display/export/private_file.h"
 
 #define WRITE_FLAGS (O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
@@ -17,15 +21,32 @@ static char *temporary_name(void)
 	return g_strdup_printf(".ktop-%08x%08x", g_random_int(), g_random_int());
 }
 
-static bool can_create(const struct output_file *file, GError **error)
+/* Unlike O_TMPFILE, this works on every file system. */
+static int create_unlinked(int folder)
 {
 	g_autofree char *name = temporary_name();
-	SCOPED_FD int probe = private_file_create(file->place.folder, name);
+	int fd;
 
-	if (probe < 0)
-		return path_refuse(error, errno, NULL);
-	unlinkat(file->place.folder, name, 0);
-	return true;
+	cancel_hold();
+	fd = openat(folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE_MODE);
+	if (fd >= 0)
+		unlinkat(folder, name, 0);
+	cancel_release();
+	return fd;
+}
+
+static bool can_create(const struct output_file *file, GError **error)
+{
+	SCOPED_FD int probe = create_unlinked(file->place.folder);
+
+	return probe >= 0 || path_refuse(error, errno, NULL);
+}
+
+int output_file_open_spool(const struct output_file *file)
+{
+	int fd = create_unlinked(file->place.folder);
+
+	return fd >= 0 ? fd : memfd_create("spool", MFD_CLOEXEC);
 }
 
 /* A copy of ktop's own descriptor keeps its offset, and works for a socket too. */
@@ -132,23 +153,40 @@ static void open_again(struct output_file *file)
 	output_file_close(now, NULL);
 }
 
-/* This function and the next return 0 or an errno. */
-static int write_by_rename(struct output_file *file, const char *bytes, size_t length)
+/* Ends the cancel_hold() in which the old content has gone. */
+static int end_change(const struct output_file *file, int failure)
+{
+	if (!failure && file->is_final)
+		ending_note_written();
+	cancel_release();
+	return failure;
+}
+
+/* This function and the next two return 0 or an errno. */
+static int rename_over(const struct output_file *file, const char *name)
 {
 	const struct resolved_path *place = &file->place;
+
+	cancel_hold();
+	return end_change(file,
+			  renameat(place->folder, name, place->folder, place->name) ? errno : 0);
+}
+
+static int write_by_rename(struct output_file *file, const char *bytes, size_t length)
+{
 	g_autofree char *name = temporary_name();
-	SCOPED_FD int fd = private_file_create(place->folder, name);
+	struct partial_file partial = { file->place.folder, name };
+	SCOPED_FD int fd = partial_file_create(&partial);
 	int failure;
 
 	if (fd < 0)
 		return errno;
-	failure = private_file_fill(fd, bytes, length);
-	if (!failure && renameat(place->folder, name, place->folder, place->name))
-		failure = errno;
+	failure = private_file_fill(fd, bytes, length) ?: rename_over(file, name);
 	if (failure) {
-		unlinkat(place->folder, name, 0);
+		partial_file_remove(&partial);
 		return failure;
 	}
+	partial_file_keep(&partial);
 	fd_close(&file->fd);
 	file->fd = fd_steal(&fd);
 	return 0;
@@ -156,10 +194,11 @@ static int write_by_rename(struct output_file *file, const char *bytes, size_t l
 
 static int write_in_place(const struct output_file *file, const char *bytes, size_t length)
 {
+	cancel_hold();
 	if (ftruncate(file->fd, 0))
-		return errno;
+		return end_change(file, errno);
 	fchmod(file->fd, PRIVATE_FILE_MODE);
-	return private_file_fill(file->fd, bytes, length);
+	return end_change(file, private_file_fill(file->fd, bytes, length));
 }
 
 /* ktop may not write to the folder, or the file is a mount point, as in a container. */
@@ -179,9 +218,11 @@ static int replace(struct output_file *file, const char *bytes, size_t length)
 
 bool output_file_replace(struct output_file *file, const char *bytes, size_t length, GError **error)
 {
+	SCOPED_PROGRESS struct progress *progress = progress_begin(0, "writing %s", file->path);
 	int failure;
 
 	open_again(file);
+	file->is_final = true;
 	failure = replace(file, bytes, length);
 	return !failure || path_refuse(error, failure, NULL);
 }

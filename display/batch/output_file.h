@@ -16,6 +16,7 @@ struct output_file {
 	struct stat status;
 	bool is_stream;	   /* a device, a FIFO or an open descriptor; never replaced */
 	bool is_untrusted; /* another user may have put it there, to read the report */
+	bool is_final;	   /* what replaces it now is the whole output */
 };
 
 /* Fails if the file could not be written later. With `wait`, a FIFO waits here for its reader. */
@@ -26,6 +27,9 @@ bool output_file_close(struct output_file *file, GError **error);
 
 /* Makes `fd` ready for reports: the file is created if it is missing, and emptied or added to. */
 bool output_file_begin(struct output_file *file, GError **error);
+
+/* A file without a name, to read and write, beside this one if possible. Or -1 and errno. */
+int output_file_open_spool(const struct output_file *file);
 
 /*
  * For a regular file, in place of output_file_begin(). The path has either the old content or all

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "config/base/clock.h"
+#include "display/ending.h"
 
 /* Exported data cannot be corrected, so a slice waits this many milliseconds for its names. */
 #define NAMES_WAIT 3000
@@ -88,7 +89,10 @@ struct session *exporters_start_session(const struct settings *settings,
 	*exporters = open_all(settings, error);
 	if (!*exporters)
 		return NULL;
-	session = session_start(settings, error);
+	session = session_open(settings, error);
+	if (session && !settings->input)
+		ending_begin_run();
+	session = session_begin(session, error);
 	if (session)
 		begin_all(*exporters, session);
 	else

@@ -5,7 +5,9 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "config/base/cancel.h"
 #include "config/base/errors.h"
+#include "config/base/progress.h"
 #include "display/export/private_file.h"
 #include "display/formats/format.h"
 #include "display/formats/text_call_graph.h"
@@ -129,13 +131,15 @@ static char *stem_of(const char *host, int64_t wall_time)
 }
 
 /* On failure, `name` is the one that could not be made. */
-static int create_file(GString *name, const char *stem, const char *ending)
+static int create_file(struct partial_file *file, GString *name, const char *stem,
+		       const char *ending)
 {
 	int fd = -1;
 
 	g_string_printf(name, "%s%s", stem, ending);
 	for (int copy = 2; copy <= COPIES_MAX; copy++) {
-		fd = private_file_create(AT_FDCWD, name->str);
+		*file = (struct partial_file){ AT_FDCWD, name->str };
+		fd = partial_file_create(file);
 		if (fd >= 0 || errno != EEXIST)
 			break;
 		g_string_printf(name, "%s-%d%s", stem, copy, ending);
@@ -151,16 +155,27 @@ static int fill_file(int fd, const GString *text)
 	return close(fd) && !cause ? errno : cause;
 }
 
+static void tell_unsaved(void *unused G_GNUC_UNUSED)
+{
+	g_message("interrupted; the window is not saved");
+}
+
 static char *save(const GString *text, const char *stem, const char *ending, GError **error)
 {
 	g_autoptr(GString) name = g_string_new(NULL);
-	int fd = create_file(name, stem, ending);
+	struct partial_file file;
+	int fd = create_file(&file, name, stem, ending);
 	int cause = fd < 0 ? errno : fill_file(fd, text);
 
-	if (!cause)
+	if (!cause) {
+		cancel_hold();
+		partial_file_keep(&file);
+		cancel_remove_undo(tell_unsaved, NULL);
+		cancel_release();
 		return g_strdup(name->str);
+	}
 	if (fd >= 0)
-		unlink(name->str);
+		partial_file_remove(&file);
 	errno_error(error, cause, "cannot save %s: %s", name->str, g_strerror(cause));
 	return NULL;
 }
@@ -172,9 +187,9 @@ static bool holds_window(const struct history *history, const struct query *quer
 	return first && ((const struct slice *)first->data)->end <= query->to;
 }
 
-char *save_to_file(enum output_format format, const struct event_info *info,
-		   struct history *history, const struct query *query,
-		   const struct saved_view *view, GError **error)
+static char *print_and_save(enum output_format format, const struct event_info *info,
+			    struct history *history, const struct query *query,
+			    const struct saved_view *view, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct saving saving = {
@@ -202,6 +217,11 @@ char *save_to_file(enum output_format format, const struct event_info *info,
 		saving.options.limit = 0;
 
 	end = saving.format->whole_run ? print_whole_run(&saving) : print_table(&saving);
+	if (cancel_requested()) {
+		tell_unsaved(NULL);
+		errno_error(error, EINTR, "interrupted");
+		return NULL;
+	}
 	if (!holds_window(history, query)) {
 		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
 			    "nothing to save: the history does not hold this window");
@@ -209,4 +229,17 @@ char *save_to_file(enum output_format format, const struct event_info *info,
 	}
 	stem = stem_of(info->run->host, end);
 	return save(text, stem, format_infos[format].ending, error);
+}
+
+char *save_to_file(enum output_format format, const struct event_info *info,
+		   struct history *history, const struct query *query,
+		   const struct saved_view *view, GError **error)
+{
+	SCOPED_PROGRESS struct progress *progress = progress_begin(0, "saving the window");
+	char *name;
+
+	cancel_add_undo(tell_unsaved, NULL);
+	name = print_and_save(format, info, history, query, view, error);
+	cancel_remove_undo(tell_unsaved, NULL);
+	return name;
 }

@@ -1,20 +1,19 @@
 #include "display/screen/screen.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "config/base/cancel.h"
 #include "config/base/clock.h"
+#include "config/base/progress.h"
+#include "display/ending.h"
 #include "display/export/exporter.h"
 #include "display/screen/compare_mode.h"
 #include "display/screen/key_bindings.h"
 #include "display/screen/mouse.h"
-#include "display/screen/terminal/deferred_stderr.h"
-#include "display/screen/terminal/terminal.h"
+#include "display/screen/terminal/terminal_thread.h"
 #include "display/screen/waits_mode.h"
 #include "display/screen/why_mode.h"
-#include "display/signals.h"
 
 /* Symbols arrive in bursts, one file at a time, and each query scans the whole window. */
 #define NAMES_SPACING_MS 300
@@ -22,12 +21,10 @@
 /* After a query, refreshes wait this many times as long, so that keys get their turn. */
 #define REST_FACTOR 4
 
-/* No signal tells a running job that it has been brought to the foreground. */
-#define BACKGROUND_CHECK_MS 250
+#define SLOW_STEP_MS 100
 
 struct screen {
-	struct terminal *terminal;
-	int signals;
+	struct terminal_thread *terminal;
 	struct session *session;
 	struct baseline *baseline; /* or NULL */
 	struct exporters *exporters;
@@ -37,7 +34,9 @@ struct screen {
 	struct ui_state *ui_behind;
 	bool has_names;
 	bool must_draw;
-	bool urgent; /* a key has changed the query */
+	bool must_answer; /* a key */
+	bool urgent;	  /* a key has changed the query */
+	bool was_slow;	  /* the last update */
 	int64_t updated_at;
 	int64_t rested_at;
 };
@@ -56,8 +55,21 @@ static int ms_until_update(const struct screen *screen)
 	return MAX(MAX(screen->updated_at + NAMES_SPACING_MS, screen->rested_at) - clock_ms(), 0);
 }
 
+/* What the next key needs of an update, even if that is skipped. */
+static void prepare(struct screen *screen)
+{
+	if (screen->ui->view->needs_stacks)
+		session_start_stacks(screen->session);
+	ui_prepare(screen->ui, session_history(screen->session));
+}
+
 static void update(struct screen *screen)
 {
+	/* A live refresh is quick as a rule, and need not wake the terminal's thread for this. */
+	SCOPED_PROGRESS struct progress *progress =
+		screen->urgent || screen->was_slow || screen->ui->target_ended
+			? progress_begin(0, "summing up")
+			: NULL;
 	struct session *session = screen->session;
 	struct ui_state *ui = screen->ui;
 	int64_t began = clock_ms();
@@ -70,20 +82,34 @@ static void update(struct screen *screen)
 	screen->must_draw = true;
 	screen->urgent = false;
 	screen->updated_at = clock_ms();
+	screen->was_slow = screen->updated_at - began >= SLOW_STEP_MS;
 	screen->rested_at = screen->updated_at + REST_FACTOR * (screen->updated_at - began);
 }
 
+static void draw(struct screen *screen)
+{
+	screen->ui->exporter_status = exporters_status(screen->exporters);
+	ui_draw(screen->ui, terminal_thread_grid(screen->terminal));
+	screen->ui->exporter_status = NULL;
+}
+
+/* A query that was cancelled has no right figures. */
+static void draw_and_show(struct screen *screen)
+{
+	if (!cancel_requested())
+		draw(screen);
+	if (!cancel_requested())
+		terminal_thread_show(screen->terminal);
+	screen->must_draw = screen->must_answer = false;
+}
+
+/* A refresh that is due does not make a key wait for it. */
 static void show(struct screen *screen)
 {
-	if (!ms_until_update(screen))
+	if (!ms_until_update(screen) && (screen->urgent || !screen->must_answer))
 		update(screen);
-	if (!screen->must_draw)
-		return;
-	screen->ui->exporter_status = exporters_status(screen->exporters);
-	ui_draw(screen->ui, terminal_grid(screen->terminal));
-	screen->ui->exporter_status = NULL;
-	terminal_show(screen->terminal);
-	screen->must_draw = false;
+	if (screen->must_draw)
+		draw_and_show(screen);
 }
 
 static void follow(struct screen *screen)
@@ -153,15 +179,19 @@ static void read_session_behind(struct screen *screen)
 	screen->ui->quit |= session_state(screen->session_behind) == SESSION_TIME_UP;
 }
 
+/* If that is slow, the user sees each step. */
 static void catch_up(struct screen *screen)
 {
+	const int64_t began = clock_ms();
+
 	if (screen->urgent)
 		update(screen);
-	if (screen->must_draw)
-		ui_draw(screen->ui, terminal_grid(screen->terminal));
+	if (clock_ms() >= began + SLOW_STEP_MS)
+		draw_and_show(screen);
+	else if (screen->must_draw && !cancel_requested())
+		draw(screen);
 }
 
-/* A refresh that is due does not make the key wait for it. */
 static void act(struct screen *screen, struct input input)
 {
 	struct ui_state *ui = screen->ui;
@@ -174,7 +204,7 @@ static void act(struct screen *screen, struct input input)
 		keys_press(ui, input.key);
 	screen->urgent |= ui->must_update;
 	ui->must_update |= due;
-	screen->must_draw = true;
+	screen->must_draw = screen->must_answer = true;
 	if (ui->waits.toggled)
 		toggle_waits(screen);
 }
@@ -183,38 +213,37 @@ static void take_keys(struct screen *screen)
 {
 	struct input input;
 
-	while (!screen->ui->quit && (input = terminal_next_input(screen->terminal)).key) {
+	while (!screen->ui->quit &&
+	       (input = terminal_thread_peek_key(screen->terminal, screen->ui->typing)).key) {
 		/* Most keys act on what the previous key would have shown. */
 		if (!keys_can_go_ahead(screen->ui, input.key))
 			catch_up(screen);
+		else if (screen->urgent)
+			prepare(screen);
+		if (cancel_requested())
+			return;
+		terminal_thread_take_key(screen->terminal);
 		act(screen, input);
 	}
 }
 
-static void take_signals(struct screen *screen)
+/* Only the screen's own queries may be cancelled, and never those of the exporters. */
+static void run_cancellable(struct screen *screen, void (*work)(struct screen *screen))
 {
-	int number;
-
-	while ((number = signals_read(screen->signals))) {
-		if (number == SIGTSTP)
-			terminal_suspend(screen->terminal);
-		else if (number == SIGWINCH || number == SIGCONT)
-			terminal_invalidate(screen->terminal);
-		else
-			screen->ui->quit = true;
-		screen->must_draw = true;
-	}
+	cancel_set_flag(ending_flag());
+	work(screen);
+	cancel_set_flag(NULL);
 }
 
 static void poll_once(struct screen *screen)
 {
-	const bool ours = terminal_is_ours(screen->terminal);
+	const bool ours = terminal_thread_is_in_front(screen->terminal);
 	struct session *earlier = screen->baseline ? baseline_session(screen->baseline) : NULL;
 	enum {
 		SESSION,
 		BEHIND,
-		KEYBOARD,
-		SIGNALS,
+		TERMINAL,
+		ENDING,
 		EXPORTERS,
 		BASELINE,
 		WHY
@@ -223,8 +252,8 @@ static void poll_once(struct screen *screen)
 		[SESSION] = { .fd = session_fd(screen->session), .events = POLLIN },
 		[BEHIND] = { .fd = screen->session_behind ? session_fd(screen->session_behind) : -1,
 			     .events = POLLIN },
-		[KEYBOARD] = { .fd = terminal_fd(screen->terminal), .events = ours ? POLLIN : 0 },
-		[SIGNALS] = { .fd = screen->signals, .events = POLLIN },
+		[TERMINAL] = { .fd = terminal_thread_fd(screen->terminal), .events = POLLIN },
+		[ENDING] = { .fd = ending_fd(), .events = POLLIN },
 		[EXPORTERS] = { .fd = exporters_fd(screen->exporters), .events = POLLIN },
 		[BASELINE] = { .fd = earlier ? session_fd(earlier) : -1, .events = POLLIN },
 		[WHY] = { .events = POLLIN },
@@ -232,12 +261,15 @@ static void poll_once(struct screen *screen)
 	int timeout;
 
 	if (ours)
-		show(screen);
-	timeout = why_mode_serve(screen->ui, screen->session,
-				 ours ? ms_until_update(screen) : BACKGROUND_CHECK_MS);
+		run_cancellable(screen, show);
+	timeout = why_mode_serve(screen->ui, screen->session, ours ? ms_until_update(screen) : -1);
 	fds[WHY].fd = why_stage_fd(&screen->ui->why.stage);
 	poll(fds, G_N_ELEMENTS(fds), exporters_timeout(screen->exporters, timeout));
 
+	if (fds[ENDING].revents && ending_take_request() != ENDING_NEVER) {
+		screen->ui->quit = true;
+		return;
+	}
 	if (fds[SESSION].revents)
 		read_session(screen);
 	if (fds[BEHIND].revents)
@@ -247,12 +279,10 @@ static void poll_once(struct screen *screen)
 		compare_mode_invalidate(screen->ui_behind ?: screen->ui);
 	}
 	exporters_serve(screen->exporters, fds[EXPORTERS].revents);
-	if (fds[KEYBOARD].revents & ~POLLIN)
-		screen->ui->quit = true; /* the terminal has gone */
-	else if (fds[KEYBOARD].revents)
-		take_keys(screen);
-	if (fds[SIGNALS].revents)
-		take_signals(screen);
+	if (fds[TERMINAL].revents) {
+		screen->must_draw |= terminal_thread_take_news(screen->terminal);
+		run_cancellable(screen, take_keys);
+	}
 }
 
 static void mark_baseline(struct screen *screen)
@@ -268,50 +298,51 @@ static void mark_baseline(struct screen *screen)
 static int run_session(struct screen *screen, GError **error)
 {
 	const struct event_info *info = session_events(screen->session);
-	g_autofree char *log = g_strdup(info->run->command_log);
-	bool taken, finished;
+	bool shown = baseline_open_own(screen->session, &screen->baseline, error) &&
+		     baseline_match(screen->baseline, info, error);
+	bool finished;
 	int status;
 
-	deferred_stderr_begin();
-	taken = baseline_open_own(screen->session, screen->signals, &screen->baseline, error) &&
-		baseline_match(screen->baseline, info, error) &&
-		terminal_take(screen->terminal, error);
 	screen->ui = ui_new(info->run->settings, info);
-	if (taken && screen->baseline)
+	if (shown && screen->baseline)
 		mark_baseline(screen);
 	follow(screen);
-	while (taken && !screen->ui->quit)
+	screen->urgent = screen->ui->must_update; /* nothing can be drawn before the first update */
+	if (shown) {
+		ending_begin_run();
+		terminal_thread_take(screen->terminal);
+	}
+	while (shown && !screen->ui->quit)
 		poll_once(screen);
-	g_clear_pointer(&screen->terminal, terminal_close);
+	ending_begin_closing();
+	shown &= terminal_thread_stop(g_steal_pointer(&screen->terminal), shown ? error : NULL);
+	if (shown && info->run->settings->input)
+		ending_finish(EXIT_SUCCESS);
 	end_waits(screen);
 	ui_free(screen->ui);
 
 	finished = exporters_close(screen->exporters);
 	status = session_destroy(screen->session);
-	deferred_stderr_end();
-	if (log && g_file_test(log, G_FILE_TEST_EXISTS))
-		g_message("the command's output is in %s", log);
-	return taken && (status || finished) ? status : EXIT_FAILURE;
+	if (!shown)
+		return EXIT_FAILURE;
+	status = status || finished ? status : EXIT_FAILURE;
+	ending_finish(status);
+	return status;
 }
 
 int screen_run(const struct settings *settings, GError **error)
 {
-	const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH, 0 };
-	struct screen screen = { .terminal = terminal_open(settings, error) };
+	struct screen screen = { .terminal = terminal_thread_start(settings, error) };
 	int status = EXIT_FAILURE;
 
 	if (!screen.terminal)
 		return EXIT_FAILURE;
-	screen.signals = signals_open(taken, error);
-	if (screen.signals >= 0) {
-		if (baseline_open(settings, screen.signals, &screen.baseline, error))
-			screen.session =
-				exporters_start_session(settings, &screen.exporters, error);
-		if (screen.session)
-			status = run_session(&screen, error);
-		baseline_free(screen.baseline);
-		close(screen.signals);
-	}
-	g_clear_pointer(&screen.terminal, terminal_close);
+	if (baseline_open(settings, &screen.baseline, error))
+		screen.session = exporters_start_session(settings, &screen.exporters, error);
+	if (screen.session)
+		status = run_session(&screen, error);
+	else
+		terminal_thread_stop(screen.terminal, NULL);
+	baseline_free(screen.baseline);
 	return status;
 }

@@ -112,7 +112,7 @@ void ui_follow(struct ui_state *ui, struct history *history, uint64_t newest)
 	ui->must_update |= !ui->frozen && newest != ui->query.to;
 }
 
-void ui_update(struct ui_state *ui, struct history *history)
+void ui_prepare(struct ui_state *ui, struct history *history)
 {
 	if (ui->query.event != ui->info->index) {
 		ui->query.event = ui->info->index;
@@ -129,7 +129,11 @@ void ui_update(struct ui_state *ui, struct history *history)
 			     !ui->options.hierarchy;
 	/* A baseline's one query also serves the views of whole stacks. */
 	ui->query.by_application = !ui->view->needs_stacks && !ui->baseline.marked;
+}
 
+void ui_update(struct ui_state *ui, struct history *history)
+{
+	ui_prepare(ui, history);
 	update_filter(ui, history);
 	update_diagnostics(ui, history);
 	ui->totals = ui->gaps->totals;

@@ -92,7 +92,10 @@ void *ui_view_state(const struct ui_state *ui, const struct view_ops *view);
 /* Call it when the history has grown. A live window then needs an update. */
 void ui_follow(struct ui_state *ui, struct history *history, uint64_t newest);
 
-/* Runs the shared queries, and then the view's. */
+/* Brings the query into line with the view, the window and the options. It runs no query. */
+void ui_prepare(struct ui_state *ui, struct history *history);
+
+/* Does that, runs the shared queries, and then the view's. */
 void ui_update(struct ui_state *ui, struct history *history);
 
 void ui_draw(struct ui_state *ui, struct grid *grid);

@@ -1,5 +1,6 @@
 #include "live/probe/probes.h"
 
+#include "config/base/progress.h"
 #include "config/probe_pointer.h"
 #include "mmap_ring/sampled_event.h"
 #include "symbols/probe/probe_arch.h"
@@ -137,6 +138,7 @@ static bool add(struct probes *probes, const char *spec, GError **error)
 
 static struct probes *resolve(const struct settings *settings, GError **error)
 {
+	SCOPED_PROGRESS struct progress *progress = progress_begin(0, "finding where probes go");
 	struct probes *probes = g_new0(struct probes, 1);
 	bool ok = !settings->probes.binary ||
 		  (probes->binary = probed_object_open_binary(settings, error));

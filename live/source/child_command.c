@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "config/base/cancel.h"
 #include "config/base/errors.h"
 #include "config/base/fd.h"
 
@@ -97,19 +98,26 @@ static bool has_other_target(const struct target_settings *target)
 	       target->has_uid || target->cgroup;
 }
 
+static void abandon(void *command);
+
 struct command *command_prepare(const struct settings *settings, GError **error)
 {
 	struct command *command = g_new(struct command, 1);
 	char **argv = settings->target.command;
 	int log = -1;
+	bool forked;
 
 	*command = (struct command){ .name = argv[0], .pid = -1, .pidfd = -1, .gate = -1 };
 	command->is_timer = has_other_target(&settings->target);
+	cancel_hold();
 	if (!settings->output.batch) {
 		log = g_file_open_tmp("ktop-output-XXXXXX", &command->log_path, error);
 		fcntl(log, F_SETFD, FD_CLOEXEC);
 	}
-	if ((log < 0 && !settings->output.batch) || !fork_child(command, settings, log, error))
+	forked = (log >= 0 || settings->output.batch) && fork_child(command, settings, log, error);
+	cancel_add_undo(abandon, command);
+	cancel_release();
+	if (!forked)
 		g_clear_pointer(&command, command_destroy);
 	fd_close(&log);
 	return command;
@@ -176,16 +184,36 @@ static int reap(const struct command *command)
 	return command->is_timer ? 0 : EXIT_SIGNALLED + SIGTERM;
 }
 
+static int end(const struct command *command)
+{
+	int status = command->pid > 0 ? reap(command) : 0;
+	struct stat log;
+
+	if (!command->log_path || lstat(command->log_path, &log))
+		return status;
+	if (log.st_size)
+		g_message("the command's output is in %s", command->log_path);
+	else
+		unlink(command->log_path);
+	return status;
+}
+
+static void abandon(void *command)
+{
+	cancel_set_status(end(command));
+}
+
 int command_destroy(struct command *command)
 {
-	struct stat log;
 	int status;
 
 	fd_close(&command->gate);
-	status = command->pid > 0 ? reap(command) : 0;
+	cancel_hold();
+	cancel_remove_undo(abandon, command);
+	status = end(command);
+	cancel_set_status(status);
+	cancel_release();
 	fd_close(&command->pidfd);
-	if (command->log_path && !lstat(command->log_path, &log) && !log.st_size)
-		unlink(command->log_path);
 	g_free(command->log_path);
 	g_free(command);
 	return status;

@@ -1,8 +1,11 @@
 /*
- * The command that ktop runs. It is forked before any thread starts, and held back from its exec
- * until the events are open. The main thread owns it; any thread may ask whether it has ended.
+ * The command that ktop runs. It is forked before the session's threads start, and held back from
+ * its exec until the events are open. The main thread owns it; any thread may ask whether it has
+ * ended. A run that is abandoned stops it too.
  */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "config/settings.h"
 
@@ -11,7 +14,7 @@ struct command {
 	pid_t pid;
 	int pidfd; /* readable at its end; -1 before Linux 5.3 */
 	int gate;
-	bool started;
+	atomic_bool started;
 	bool is_timer;	/* it only sets how long another target is sampled */
 	char *log_path; /* on the screen, where its output goes */
 };

@@ -1,11 +1,11 @@
 #include "live/source/source.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <unistd.h>
 
+#include "config/base/cancel.h"
 #include "config/base/errors.h"
-#include "config/base/fd.h"
+#include "config/base/progress.h"
 #include "live/events/event_decoders.h"
 #include "live/probe/probes.h"
 
@@ -39,6 +39,9 @@ struct sort_order source_sort_order(const struct settings *settings)
 static struct source *open_kind(const struct settings *settings, struct input_file *first,
 				GError **error)
 {
+	SCOPED_PROGRESS struct progress *progress =
+		first ? progress_begin(0, "reading %s", first->name)
+		      : progress_begin(0, "starting to sample");
 	struct source *source;
 	size_t kind = 0;
 
@@ -61,50 +64,12 @@ static struct source *open_kind(const struct settings *settings, struct input_fi
 	return source;
 }
 
-static void leave_at_once(int number G_GNUC_UNUSED)
-{
-	_exit(EXIT_SUCCESS);
-}
-
-static void fail_at_once(int number G_GNUC_UNUSED)
-{
-	static const char message[] = "ktop: interrupted; the file of -o is not written\n";
-
-	if (stderr_has_room())
-		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
-	_exit(EXIT_FAILURE);
-}
-
-/* A pipe may be silent for any time, and there is no display yet to handle a signal. */
-static struct source *open_input(const struct settings *settings, GError **error)
-{
-	const struct sigaction leave = {
-		.sa_handler = settings->output.path ? fail_at_once : leave_at_once,
-	};
-	struct source *source = NULL;
-	struct input_file first;
-	sigset_t endings, blocked;
-
-	sigemptyset(&endings);
-	sigaddset(&endings, SIGINT);
-	sigaddset(&endings, SIGTERM);
-	sigaction(SIGINT, &leave, NULL);
-	sigaction(SIGTERM, &leave, NULL);
-	pthread_sigmask(SIG_UNBLOCK, &endings, &blocked);
-	if (input_open(&first, settings->input, error))
-		source = open_kind(settings, &first, error);
-	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-	return source;
-}
-
 struct source *source_open(const struct settings *settings, GError **error)
 {
 	struct input_file first;
 
 	if (!settings->input)
 		return open_kind(settings, NULL, error);
-	if (!input_is_in_background(settings))
-		return open_input(settings, error);
 	return input_open(&first, settings->input, error) ? open_kind(settings, &first, error)
 							  : NULL;
 }
@@ -126,6 +91,7 @@ static void *run_thread(void *argument)
 	/* On Linux this is of one thread. A large folder should yield to the server's own work. */
 	if (source->settings->input && input_is_in_background(source->settings))
 		(void)!nice(BACKGROUND_NICENESS);
+	cancel_set_flag(&source->stop_asked);
 	source->state = source->ops->run(source);
 	mailbox_wake(&source->outbox);
 	return NULL;

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
+#include "config/base/cancel.h"
 #include "mmap_ring/sys/tracefs.h"
 
 #define TOKEN_MASK ((UINT64_C(1) << 48) - 1)
@@ -74,6 +75,8 @@ static void sweep(int tracefs, bool in_kernel)
 	}
 }
 
+static void abandon(void *group);
+
 struct probe_group *probe_group_open(bool in_kernel, GError **error)
 {
 	uint64_t token = ((uint64_t)g_random_int() << 32 | g_random_int()) & TOKEN_MASK;
@@ -91,8 +94,10 @@ struct probe_group *probe_group_open(bool in_kernel, GError **error)
 		sweep(group->tracefs, false);
 		sweep(group->tracefs, true);
 		group->fd = open_events(group->tracefs, in_kernel);
-		if (group->fd >= 0 && !fcntl(group->fd, F_OFD_SETLK, &lock))
+		if (group->fd >= 0 && !fcntl(group->fd, F_OFD_SETLK, &lock)) {
+			cancel_add_undo(abandon, group);
 			return group;
+		}
 		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
 			    "cannot use %s: %s", files[in_kernel],
 			    errno == ENOENT
@@ -131,13 +136,15 @@ bool probe_group_add(struct probe_group *group, const char *event, const char *l
 	g_autofree char *removal = g_strdup_printf("-:%s/%s", group->name, event), *reason = NULL;
 	int code;
 
-	if (write_line(group->fd, line)) {
-		if (!g_ptr_array_find_with_equal_func(group->removals, removal, g_str_equal, NULL))
-			g_ptr_array_add(group->removals, g_steal_pointer(&removal));
+	cancel_hold();
+	code = write_line(group->fd, line) ? 0 : errno;
+	if (!code && !g_ptr_array_find_with_equal_func(group->removals, removal, g_str_equal, NULL))
+		g_ptr_array_add(group->removals, g_steal_pointer(&removal));
+	cancel_release();
+	if (!code) {
 		group->places++;
 		return true;
 	}
-	code = errno;
 	reason = find_reason(group, code);
 	g_set_error(error, code == EINVAL || code == EILSEQ ? G_OPTION_ERROR : G_FILE_ERROR, 0,
 		    "the kernel refuses '%s': %s", strchr(line, ' ') + 1, reason);
@@ -204,15 +211,32 @@ static void restore_handlers(void)
 
 /*
  * The events are busy for as long as this process has its rings, which a child does not inherit.
- * The C library's fork() would take locks.
+ * The C library's fork() would take locks. Async-signal-safe.
  */
+static void remove_after_exit(const struct probe_group *group)
+{
+	if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
+		return;
+	syscall(__NR_close_range, 0, group->fd - 1, 0);
+	syscall(__NR_close_range, group->fd + 1, ~0U, 0);
+	syscall(SYS_exit_group, !remove_all(group));
+}
+
+static void abandon(void *argument)
+{
+	const struct probe_group *group = argument;
+
+	for (size_t i = 0; i < group->removals->len; i++) {
+		if (!write_line(group->fd, group->removals->pdata[i]) && errno == EBUSY) {
+			remove_after_exit(group);
+			return;
+		}
+	}
+}
+
 static void on_fatal_signal(int number)
 {
-	if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) {
-		syscall(__NR_close_range, 0, guard.group->fd - 1, 0);
-		syscall(__NR_close_range, guard.group->fd + 1, ~0U, 0);
-		_exit(!remove_all(guard.group));
-	}
+	remove_after_exit(guard.group);
 	restore_handlers();
 	raise(number);
 }
@@ -234,6 +258,7 @@ void probe_group_close(struct probe_group *group)
 	if (!remove_all(group))
 		g_message("another tracer is using the probes of %s; a later ktop will remove them",
 			  group->name);
+	cancel_remove_undo(abandon, group);
 	restore_handlers();
 	fd_close(&group->fd);
 	fd_close(&group->tracefs);

@@ -45,24 +45,25 @@ static int reach(const char *path, GError **error)
 	return folder;
 }
 
-static int create_partial(int folder)
+static int create_partial(struct partial_file *partial)
 {
-	unlinkat(folder, PARTIAL, 0);
-	return private_file_create(folder, PARTIAL);
+	unlinkat(partial->folder, partial->name, 0);
+	return partial_file_create(partial);
 }
 
 static bool claim(int folder, GError **error)
 {
+	struct partial_file partial = { folder, PARTIAL };
 	SCOPED_FD int probe = -1;
 
 	if (flock(folder, LOCK_EX | LOCK_NB))
 		return path_refuse(error, errno,
 				   errno == EWOULDBLOCK ? "another ktop is recording there" : NULL);
-	probe = create_partial(folder);
+	probe = create_partial(&partial);
 	/* A full disk may have room later. */
 	if (probe < 0 && errno != ENOSPC && errno != EDQUOT)
 		return path_refuse(error, errno, NULL);
-	unlinkat(folder, PARTIAL, 0);
+	partial_file_remove(&partial);
 	return true;
 }
 
@@ -80,9 +81,9 @@ bool folder_is_deleted(int folder)
 	return fstat(folder, &status) ? errno == ESTALE : !status.st_nlink;
 }
 
-static int write_partial(int folder, GBytes *content)
+static int write_partial(struct partial_file *partial, GBytes *content)
 {
-	SCOPED_FD int file = create_partial(folder);
+	SCOPED_FD int file = create_partial(partial);
 	size_t length;
 	const void *bytes = g_bytes_get_data(content, &length);
 
@@ -91,13 +92,14 @@ static int write_partial(int folder, GBytes *content)
 
 int folder_put(int folder, const char *name, GBytes *content, bool *exists)
 {
-	int failure = write_partial(folder, content);
+	struct partial_file partial = { folder, PARTIAL };
+	int failure = write_partial(&partial, content);
 
 	/* linkat() never replaces a file, and works on NFS, unlike RENAME_NOREPLACE. */
 	if (!failure && (*exists ? renameat(folder, PARTIAL, folder, name)
 				 : linkat(folder, PARTIAL, folder, name, 0)))
 		failure = errno;
-	unlinkat(folder, PARTIAL, 0);
+	partial_file_remove(&partial);
 	if (failure)
 		return failure;
 	*exists = true;

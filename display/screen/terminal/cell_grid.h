@@ -1,7 +1,7 @@
 /*
  * A grid holds the contents of the screen as cells. Views draw on it and the terminal copies it, so
  * a test can read all that a user would see. It escapes all text and clips what falls outside, so
- * callers need do neither. Display thread.
+ * callers need do neither. One thread at a time.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * A message on standard error would overwrite the screen and vanish with it. So while the screen is
- * up, messages from all threads are kept and printed afterwards. Display thread.
+ * up, messages from all threads are kept and printed afterwards. The terminal's thread.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* What the user does at the terminal: a key, or the mouse at a cell. Display thread. */
+/* What the user does at the terminal: a key, or the mouse at a cell. Any thread. */
 #pragma once
 
 /* A key is a Unicode character, or one of these. */

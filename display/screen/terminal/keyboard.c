@@ -160,12 +160,7 @@ static struct input count_click(struct keyboard *keyboard, struct input input)
 
 struct input keyboard_next(struct keyboard *keyboard)
 {
-	struct input input = keyboard->ahead.key ? keyboard->ahead : read_input(keyboard);
+	struct input input = read_input(keyboard);
 
-	keyboard->ahead.key = 0;
-	/* Each step of a drag may cost a query, so only the newest counts. */
-	while (input.key == INPUT_DRAG &&
-	       (keyboard->ahead = read_input(keyboard)).key == INPUT_DRAG)
-		input = keyboard->ahead;
 	return input.key == INPUT_CLICK ? count_click(keyboard, input) : input;
 }

@@ -1,7 +1,7 @@
 /*
  * The keyboard turns what the terminal sends into keys and mouse input. ncurses decodes the keys.
  * It would decode the mouse only as terminfo describes it, which for tmux and screen means no drag
- * and no column past 223, so those reports are read here. Display thread.
+ * and no column past 223, so those reports are read here. The terminal's thread.
  */
 #pragma once
 
@@ -15,7 +15,6 @@
 #define MOUSE_REPORTS_OFF "\033[?1006l\033[?1002l\033[?1000l"
 
 struct keyboard {
-	struct input ahead; /* read too early, if it has a key */
 	struct input click; /* that a second one would double */
 	int64_t clicked_at;
 	mbstate_t partial; /* character */

@@ -1,7 +1,7 @@
 /*
  * The palette says what each style looks like on this terminal: with 256 colours, with 8, or with
  * none. The terminal's background is unknown, so every look must suit a light and a dark one.
- * Display thread.
+ * The terminal's thread.
  */
 #pragma once
 

@@ -2,9 +2,14 @@
 
 #include <curses.h>
 #include <glib.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <term.h>
 #include <unistd.h>
+
+/* A terminal has no room while another thread writes to it. */
+#define ROOM_WAIT_MS 50
 
 static const int fatal_signals[] = { SIGSEGV, SIGBUS,  SIGABRT, SIGILL,	 SIGFPE, SIGTRAP,
 				     SIGSYS,  SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2 };
@@ -14,6 +19,7 @@ static const char *const farewells[] = { "sgr0", "op", "cnorm", "rmkx", "rmcup" 
 
 /* A handler has no other way to its data. It is written only while no handler is installed. */
 static struct {
+	atomic_bool enabled;
 	struct termios modes;
 	char farewell[256];
 	size_t length;
@@ -28,16 +34,20 @@ static void restore_handlers(void)
 		sigaction(fatal_signals[i], &restore_terminal.previous[i], NULL);
 }
 
-static void on_fatal_signal(int number)
+void crash_restore_now(void)
 {
 	pid_t foreground = tcgetpgrp(STDOUT_FILENO);
 
-	if (foreground < 0 || foreground == getpgrp()) {
-		ssize_t written G_GNUC_UNUSED;
+	if (!restore_terminal.enabled || (foreground >= 0 && foreground != getpgrp()))
+		return;
+	tcsetattr(STDOUT_FILENO, TCSANOW, &restore_terminal.modes);
+	if (poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT, 0 }, 1, ROOM_WAIT_MS) > 0)
+		(void)!write(STDOUT_FILENO, restore_terminal.farewell, restore_terminal.length);
+}
 
-		tcsetattr(STDOUT_FILENO, TCSANOW, &restore_terminal.modes);
-		written = write(STDOUT_FILENO, restore_terminal.farewell, restore_terminal.length);
-	}
+static void on_fatal_signal(int number)
+{
+	crash_restore_now();
 	restore_handlers();
 	raise(number);
 }
@@ -59,9 +69,7 @@ void crash_restore_enable(const struct termios *modes, const char *undo)
 	for (size_t i = 0; i < G_N_ELEMENTS(farewells); i++)
 		tputs(tigetstr(farewells[i]), 1, add_to_farewell);
 
-	sigaltstack(&(stack_t){ .ss_sp = restore_terminal.stack,
-				.ss_size = sizeof(restore_terminal.stack) },
-		    &restore_terminal.previous_stack);
+	restore_terminal.enabled = true;
 	for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++) {
 		sigaction(fatal_signals[i], NULL, &restore_terminal.previous[i]);
 		if (restore_terminal.previous[i].sa_handler != SIG_IGN)
@@ -72,5 +80,16 @@ void crash_restore_enable(const struct termios *modes, const char *undo)
 void crash_restore_disable(void)
 {
 	restore_handlers();
-	sigaltstack(&restore_terminal.previous_stack, NULL);
+	restore_terminal.enabled = false;
+}
+
+void crash_restore_use_stack(bool use)
+{
+	const stack_t own = { .ss_sp = restore_terminal.stack,
+			      .ss_size = sizeof(restore_terminal.stack) };
+
+	if (use)
+		sigaltstack(&own, &restore_terminal.previous_stack);
+	else
+		sigaltstack(&restore_terminal.previous_stack, NULL);
 }

@@ -83,7 +83,7 @@ static void tell_mouse(const struct terminal *terminal, const char *order)
 
 static void give_back(const struct terminal *terminal)
 {
-	if (isendwin() || !terminal_is_ours(terminal))
+	if (!terminal->screen || isendwin() || !terminal_is_ours(terminal))
 		return;
 	tell_mouse(terminal, MOUSE_REPORTS_OFF);
 	endwin();
@@ -103,7 +103,7 @@ void terminal_close(struct terminal *terminal)
 	g_free(terminal);
 }
 
-/* After a stray Ctrl-S, ktop would sleep in a write and hear no signal. */
+/* A stray Ctrl-S would stop the screen, and with it the keys. */
 static void turn_off_flow_control(void)
 {
 	struct termios modes;

@@ -1,6 +1,6 @@
 /*
  * The user's terminal, on standard output, through ncurses: it shows grids and reads keys. The
- * caller must block SIGTSTP and SIGWINCH, and report them here. Display thread.
+ * caller must block SIGTSTP and SIGWINCH, and report them here. The terminal's thread.
  */
 #pragma once
 

@@ -154,9 +154,9 @@ def test_an_interrupted_conversion_is_a_failure(ktop, home):
     for serial in range(100):
         Recorded().seconds(1000 * serial, 1000, 5, "f", "main").write(home / "rec", serial + 1)
     path = home / "out.json"
-    run = ktop.start("--input", "rec", "-d", 1, "-o", path)
-    run.until(path.exists, "the file").stop(status=1)
-    assert "out.json is incomplete" in run.stderr
+    run = ktop.start("--input", "rec", "-d", 1, "--append", "-o", path)
+    run.until(lambda: path.exists() and path.stat().st_size, "a report").stop(status=1)
+    assert "out.json is incomplete" in run.stderr and path.read_text().endswith("}\n")
 
 
 @needs_sampling

@@ -64,10 +64,9 @@ TEST(only_a_second_click_on_the_same_cell_is_double)
 	       { INPUT_CLICK, 3, 1 });
 }
 
-TEST(a_drag_skips_to_its_newest_step)
+TEST(a_drag_has_its_cell)
 {
-	EXPECT("\033[<32;2;2M\033[<32;3;2M\033[<32;4;2Ml\033[<32;5;2M", { INPUT_DRAG, 3, 1 },
-	       KEY('l'), { INPUT_DRAG, 4, 1 });
+	EXPECT("\033[<32;4;2Ml", { INPUT_DRAG, 3, 1 }, KEY('l'));
 }
 
 TEST(the_wheel_turns_with_or_without_control)
@@ -98,7 +97,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_click_has_no_last_column),
 		cmocka_unit_test(only_a_second_click_on_the_same_cell_is_double),
-		cmocka_unit_test(a_drag_skips_to_its_newest_step),
+		cmocka_unit_test(a_drag_has_its_cell),
 		cmocka_unit_test(the_wheel_turns_with_or_without_control),
 		cmocka_unit_test(the_bytes_of_an_old_report_are_no_keys),
 		cmocka_unit_test(nor_are_those_of_an_unknown_or_broken_sequence),
