@@ -640,6 +640,8 @@ void pipeline_prepare(struct sample_pipeline *pipeline, int32_t pid, struct open
 
 void pipeline_retry(struct sample_pipeline *pipeline, const struct open_slice *overdue)
 {
+	/* First, so that what a worker publishes is either seen below or announced. */
+	pipeline->requests->awaited = pipeline->parked.length;
 	for (GList *link = pipeline->parked.head, *next; link; link = next) {
 		struct parked *parked = link->data;
 
@@ -647,5 +649,6 @@ void pipeline_retry(struct sample_pipeline *pipeline, const struct open_slice *o
 		if (try_finish(&parked->ctx, parked->ctx.draft != overdue))
 			unpark(pipeline, parked);
 	}
+	pipeline->requests->awaited = pipeline->parked.length;
 	runtimes_flush(pipeline->runtimes, pipeline->now);
 }

@@ -40,8 +40,6 @@
 #define SEAL_TIMEOUT NSEC_PER_SEC
 #define STOP_TIMEOUT (200 * NSEC_PER_MSEC)
 
-#define RETRY_PERIOD (10 * NSEC_PER_MSEC)
-
 /* The screen gets one short slice first, so that it has something to show. */
 #define FIRST_PICTURE (200 * NSEC_PER_MSEC)
 
@@ -411,8 +409,8 @@ static void finish(struct live_source *live, enum session_state state)
 	deadline = now + (state == SESSION_STOPPED ? STOP_TIMEOUT : SEAL_TIMEOUT);
 	source_post_sealed(&live->base, 0);
 	while (collector->closed.length && now < deadline) {
-		/* No mail tells of a symbol table, which a parked sample may be waiting for. */
-		sleep_for(live, MIN(deadline - now, RETRY_PERIOD), true);
+		/* No mail ends the pause between two readings of a JIT map. */
+		sleep_for(live, MIN(deadline - now, DRAIN_PERIOD), true);
 		now = step(live, true, end);
 		source_post_sealed(&live->base, 0);
 	}

@@ -22,7 +22,10 @@ static void announce(void *listener, enum image_part part)
 {
 	struct load_requests *requests = listener;
 
-	mailbox_wake(part == IMAGE_UNWIND_TABLE ? requests->collector : requests->display);
+	if (part == IMAGE_UNWIND_TABLE || requests->awaited)
+		mailbox_wake(requests->collector);
+	if (part != IMAGE_UNWIND_TABLE)
+		mailbox_wake(requests->display);
 }
 
 static void download_later(void *listener, struct module *module, const struct mapping_hint *hint,

@@ -19,6 +19,7 @@ struct load_requests {
 	struct walkers *walkers; /* NULL in a run that can have none */
 	struct mailbox *collector;
 	struct mailbox *display;
+	atomic_bool awaited; /* samples are parked, so a symbol table wakes the collector too */
 	atomic_bool reading_many;
 	atomic_bool closing;
 };

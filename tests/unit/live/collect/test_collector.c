@@ -1,4 +1,6 @@
 /* Tasks, /proc snapshots, parking and record filters, on synthetic records. */
+#include <sys/eventfd.h>
+
 #include "tests/unit/support/playback.h"
 #include "tests/unit/support/unit.h"
 
@@ -141,6 +143,31 @@ TEST(a_slice_waits_for_parked_samples_and_then_counts_them)
 	expect_rows(*state, "[unknown] [unknown] 1 1");
 }
 
+static bool symtab_wakes_collector(struct playback *playback)
+{
+	struct load_requests *requests = playback->requests;
+	struct mailbox inbox;
+	eventfd_t wakes = 0;
+
+	mailbox_init(&inbox, NULL);
+	requests->collector = &inbox;
+	requests->context.announce(requests->context.listener, IMAGE_SYMTAB);
+	requests->collector = &playback->mailbox;
+	eventfd_read(inbox.fd, &wakes);
+	mailbox_clear(&inbox, NULL);
+	return wakes;
+}
+
+TEST(a_symbol_table_wakes_the_collector_only_while_samples_wait)
+{
+	assert_false(symtab_wakes_collector(*state));
+	playback_sample(*state, PARENT, PARENT, 1, PLAYBACK_STACK(1));
+	playback_seal(*state, false);
+	assert_true(symtab_wakes_collector(*state));
+	playback_seal(*state, true);
+	assert_false(symtab_wakes_collector(*state));
+}
+
 TEST(lost_records_discard_the_mappings)
 {
 	playback_exec(*state, THREAD, "db");
@@ -243,6 +270,7 @@ int main(void)
 		PLAYBACK_TEST(a_snapshot_names_the_samples_that_waited_for_it),
 		PLAYBACK_TEST(a_snapshot_from_after_an_exec_names_nothing_before_it),
 		PLAYBACK_TEST(a_slice_waits_for_parked_samples_and_then_counts_them),
+		PLAYBACK_TEST(a_symbol_table_wakes_the_collector_only_while_samples_wait),
 		PLAYBACK_TEST(lost_records_discard_the_mappings),
 		PLAYBACK_TEST(a_submitted_sample_goes_once_to_its_owner_and_to_no_slice),
 		PLAYBACK_TEST(the_newest_filter_runs_first_and_a_dropped_record_goes_no_further),
