@@ -2,14 +2,12 @@
 
 #include <errno.h>
 #include <unistd.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include "config/base/errors.h"
+#include "live/codec/gunzip.h"
 #include "symbols/core/symbolize.h"
 
 #define STEP_BYTES (256 << 10)
-#define GZIP_ONLY 16
 
 static void event_clear(void *event)
 {
@@ -140,27 +138,6 @@ static void group_samples(struct parsed_profile *profile)
 	}
 }
 
-/* Concatenated gzip members count as one file, as in gunzip. */
-static bool inflate_all(GByteArray *plain, const uint8_t *bytes, size_t size, GError **error)
-{
-	z_stream stream = { .next_in = bytes, .avail_in = size };
-	int status = inflateInit2(&stream, GZIP_ONLY + MAX_WBITS);
-
-	while (status == Z_OK && plain->len <= PROFILE_BYTES_MAX) {
-		g_byte_array_set_size(plain, plain->len + STEP_BYTES);
-		stream.next_out = plain->data + plain->len - STEP_BYTES;
-		stream.avail_out = STEP_BYTES;
-		status = inflate(&stream, Z_NO_FLUSH);
-		g_byte_array_set_size(plain, plain->len - stream.avail_out);
-		if (status == Z_STREAM_END && stream.avail_in)
-			status = inflateReset(&stream);
-	}
-	inflateEnd(&stream);
-	if (plain->len > PROFILE_BYTES_MAX)
-		return format_error(error, "it inflates to over %d MB", PROFILE_BYTES_MAX >> 20);
-	return status == Z_STREAM_END || format_error(error, "it is cut off or damaged");
-}
-
 static bool begins_with(const uint8_t *bytes, size_t size, const char *start, size_t length)
 {
 	return size >= length && !memcmp(bytes, start, length);
@@ -213,17 +190,25 @@ static bool parse_plain(struct parsed_profile *profile, const uint8_t *bytes, si
 	return profile_from_folded(profile, (const char *)bytes, size, error);
 }
 
-struct parsed_profile *profile_parse(const uint8_t *bytes, size_t size, GError **error)
+static bool parse_gzip(struct parsed_profile *profile, const uint8_t *bytes, size_t size,
+		       size_t max, GError **error)
 {
-	g_autoptr(GByteArray) plain = g_byte_array_new();
+	g_autoptr(GBytes) plain = gunzip(bytes, size, max, error);
+
+	return plain &&
+	       parse_plain(profile, g_bytes_get_data(plain, NULL), g_bytes_get_size(plain), error);
+}
+
+struct parsed_profile *profile_parse_up_to(const uint8_t *bytes, size_t size, size_t max,
+					   GError **error)
+{
 	struct parsed_profile *profile = profile_new();
 	bool parsed;
 
-	if (size > PROFILE_BYTES_MAX)
-		parsed = format_error(error, "it is over %d MB", PROFILE_BYTES_MAX >> 20);
+	if (size > max)
+		parsed = format_error(error, "it is over %zu MB", max >> 20);
 	else if (begins_with(bytes, size, "\x1f\x8b", 2))
-		parsed = inflate_all(plain, bytes, size, error) &&
-			 parse_plain(profile, plain->data, plain->len, error);
+		parsed = parse_gzip(profile, bytes, size, max, error);
 	else
 		parsed = parse_plain(profile, bytes, size, error);
 	if (parsed)
@@ -231,6 +216,11 @@ struct parsed_profile *profile_parse(const uint8_t *bytes, size_t size, GError *
 	else
 		g_clear_pointer(&profile, profile_unref);
 	return profile;
+}
+
+struct parsed_profile *profile_parse(const uint8_t *bytes, size_t size, GError **error)
+{
+	return profile_parse_up_to(bytes, size, PROFILE_BYTES_MAX, error);
 }
 
 struct parsed_profile *profile_read(int fd, GByteArray *bytes, GError **error)

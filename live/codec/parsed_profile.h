@@ -45,6 +45,7 @@ struct profile_sample {
 	GBytes *labels;	     /* keys and values in turn, each with its NUL; or NULL */
 	uint32_t first_call; /* index in `calls` of the innermost frame */
 	uint32_t depth;	     /* at least 1 */
+	uint32_t stack;	     /* from 1 to `stack_count`, shared by equal stacks; or 0 */
 	uint32_t interval;
 	int32_t pid;
 	int32_t tid;
@@ -117,6 +118,7 @@ struct parsed_profile {
 	GArray *samples;   /* struct profile_sample, sorted by interval */
 	GArray *intervals; /* struct profile_interval; at least one */
 	GArray *losses;	   /* struct profile_loss */
+	uint32_t stack_count;
 
 	GStringChunk *texts;
 	GHashTable *label_sets;
@@ -127,6 +129,10 @@ struct parsed_profile {
 
 /* Parses pprof or folded stacks, gzipped or not. An error does not name the file. */
 struct parsed_profile *profile_parse(const uint8_t *bytes, size_t size, GError **error);
+
+/* The same, with a lower limit than PROFILE_BYTES_MAX. */
+struct parsed_profile *profile_parse_up_to(const uint8_t *bytes, size_t size, size_t max,
+					   GError **error);
 
 /* Reads to the end, and parses. `bytes` has what was read before, and serves as the buffer. */
 struct parsed_profile *profile_read(int fd, GByteArray *bytes, GError **error);

@@ -461,7 +461,7 @@ static void schema_put_samples(const struct schema *schema, struct encoder *enco
 	}
 }
 
-/* Half of what the parser allows for unpacking, so that ktop can read back whatever it writes. */
+/* Keeps a file well within the limits of the parser, so that ktop can read back what it writes. */
 #define UNPACKED_BYTES_BUDGET (512 << 20)
 #define USUAL_LABELS 6 /* of a sample, besides the events' own keys */
 

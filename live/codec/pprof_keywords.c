@@ -89,3 +89,12 @@ const char *pprof_key_label(const char *key)
 
 	return g_intern_string(g_strv_contains(taken, key) ? other : key);
 }
+
+unsigned int pprof_word_index(const char *const *words, unsigned int count, const char *word,
+			      unsigned int otherwise)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (!strcmp(words[i] ?: "", word))
+			return i;
+	return otherwise;
+}

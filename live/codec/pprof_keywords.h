@@ -74,6 +74,10 @@ extern const char *const pprof_stack_ends[UNWIND_END_COUNT];
 extern const char *const pprof_name_gaps[NAME_STATUS_COUNT];
 extern const char *const pprof_line_gaps[LINE_STATUS_COUNT];
 
+/* Returns the index of the word in one of these tables, or `otherwise`. */
+unsigned int pprof_word_index(const char *const *words, unsigned int count, const char *word,
+			      unsigned int otherwise);
+
 /* The label for one of an event's own sort keys, from g_intern_string(). */
 const char *pprof_key_label(const char *key);
 

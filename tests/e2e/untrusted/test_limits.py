@@ -38,6 +38,11 @@ def repeated(content, times):
     return gzip.compress(content, 1) * times
 
 
+def flood(field, millions):
+    empty = message((field, b""))
+    return repeated(message(TYPE, *STRINGS), 1) + repeated(empty * MEGABYTE, millions)
+
+
 PERF_DATA = {
     "events": (perf_file(events=4097), "more than 4096 events"),
     "piped events": (perf_pipe(events=4097) + SAMPLE, "more than 4096 events"),
@@ -51,8 +56,11 @@ PROFILES = {
     "over 4096 events": lambda: message(*[TYPE] * 4097, *STRINGS),
     "over 1024 inlined functions": lambda: message(
         TYPE, (4, message((1, 1), *[(4, message((1, 1)))] * 1025)), (5, message((1, 1))), *STRINGS),
-    "over 1024 MB to unpack": lambda: (repeated(message(TYPE, *STRINGS), 1) +
-                                       repeated(message((2, b"")) * MEGABYTE, 30)),
+    "over 16777216 strings": lambda: flood(6, 17),
+    "over 16777216 functions": lambda: flood(5, 17),
+    "over 4194304 distinct frames": lambda: flood(4, 5),
+    "over 4194304 mappings": lambda: flood(3, 5),
+    "has over 4194304 samples": lambda: flood(2, 30),
     "over 4194304 samples": lambda: repeated(b"a 1\n" * MEGABYTE, 5),
 }
 
