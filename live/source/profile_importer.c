@@ -7,6 +7,12 @@
 /* Past this size a new resolver is started, so that old names are freed with their epochs. */
 #define RESOLVED_BYTES_MAX (16 << 20)
 
+/* A profile's stack in the epoch that had it last. */
+struct interned_stack {
+	uint32_t serial; /* of that epoch */
+	uint32_t node;
+};
+
 struct importer {
 	const struct settings *settings;
 	const struct profile_metadata *metadata;
@@ -23,6 +29,8 @@ struct importer {
 	bool flat;
 	GArray *entries;
 	struct index_map scratch;
+	const struct profile_sample *last; /* of the interval so far, in this epoch; or NULL */
+	uint32_t last_task;
 };
 
 struct importer *importer_new(const struct settings *settings,
@@ -65,6 +73,7 @@ void importer_open(struct importer *importer, struct imported_profile *open,
 	*open = (struct imported_profile){
 		.profile = profile,
 		.routes = metadata_route(importer->metadata, profile),
+		.stacks = g_new0(struct interned_stack, profile->stack_count + 1),
 	};
 	if (imported_names_bytes(importer->resolver) > RESOLVED_BYTES_MAX) {
 		imported_names_free(importer->resolver);
@@ -77,21 +86,19 @@ void importer_close(struct imported_profile *open)
 {
 	g_free(open->modules);
 	g_free(open->frames);
+	g_free(open->stacks);
 	g_free(open->routes);
 	profile_unref(open->profile);
 }
 
-static struct frame frame_of(struct importer *importer, struct imported_profile *open,
-			     uint32_t index)
+static struct frame resolve_frame(struct importer *importer, struct imported_profile *open,
+				  uint32_t index)
 {
 	const struct parsed_profile *profile = open->profile;
-	const struct profile_frame *frame;
-	struct module **module;
+	const struct profile_frame *frame =
+		&g_array_index(profile->frames, struct profile_frame, index);
+	struct module **module = &open->modules[frame->object];
 
-	if (open->frames[index].module)
-		return open->frames[index];
-	frame = &g_array_index(profile->frames, struct profile_frame, index);
-	module = &open->modules[frame->object];
 	if (!*module)
 		*module = imported_names_module(
 			importer->resolver,
@@ -114,6 +121,7 @@ static void close_epoch_samples(struct importer *importer, struct slice *slice)
 						 .flat = !importer->metadata->info.stacks },
 			importer->entries, &importer->scratch);
 	g_clear_pointer(&importer->epoch, epoch_unref);
+	importer->last = NULL;
 }
 
 static bool is_same_task(const struct task *a, const struct task *b)
@@ -141,26 +149,54 @@ static uint32_t intern_task(struct importer *importer, const struct task *task)
 	}
 }
 
+static uint32_t task_of(struct importer *importer, const struct parsed_profile *profile,
+			const struct profile_sample *sample)
+{
+	const struct profile_sample *last = importer->last;
+
+	importer->last = sample;
+	if (last && last->tid == sample->tid && last->pid == sample->pid &&
+	    last->comm == sample->comm && last->process == sample->process &&
+	    last->cgroup == sample->cgroup && last->host == sample->host)
+		return importer->last_task;
+	importer->last_task = intern_task(
+		importer, &(struct task){ .pid = sample->pid,
+					  .tid = sample->tid,
+					  .comm = (char *)sample->comm,
+					  .cgroup = (char *)sample->cgroup,
+					  .process_comm = (char *)sample->process,
+					  .host = importer->metadata->several_hosts
+							  ? (char *)(sample->host ?: profile->host)
+							  : NULL });
+	return importer->last_task;
+}
+
+/* The importer's stack has the sample's depth already. */
+static uint32_t stack_of(struct importer *importer, struct imported_profile *open,
+			 const struct profile_sample *sample)
+{
+	const uint32_t *calls = &g_array_index(open->profile->calls, uint32_t, sample->first_call);
+	struct interned_stack *known = &open->stacks[sample->stack];
+	struct stack *stack = &importer->stack;
+
+	if (sample->stack && known->serial == importer->interner.serial)
+		return known->node;
+	for (uint32_t i = 0; i < stack->depth; i++)
+		stack->frames[i] = open->frames[calls[i]].module
+					   ? open->frames[calls[i]]
+					   : resolve_frame(importer, open, calls[i]);
+	*known = (struct interned_stack){ importer->interner.serial,
+					  interner_add_stack(&importer->interner, stack) };
+	return known->node;
+}
+
 static struct entry intern_sample(struct importer *importer, struct slice *slice,
 				  struct imported_profile *open,
 				  const struct profile_sample *sample)
 {
-	const struct parsed_profile *profile = open->profile;
-	const uint32_t *calls = &g_array_index(profile->calls, uint32_t, sample->first_call);
-	const struct task task = {
-		.pid = sample->pid,
-		.tid = sample->tid,
-		.comm = (char *)sample->comm,
-		.cgroup = (char *)sample->cgroup,
-		.process_comm = (char *)sample->process,
-		.host = importer->metadata->several_hosts ? (char *)(sample->host ?: profile->host)
-							  : NULL,
-	};
 	struct stack *stack = &importer->stack;
 
 	stack->depth = MIN(sample->depth, stack->limit);
-	for (uint32_t i = 0; i < stack->depth; i++)
-		stack->frames[i] = frame_of(importer, open, calls[i]);
 	interner_make_room(&importer->interner, stack);
 	if (importer->epoch != importer->interner.epoch) {
 		close_epoch_samples(importer, slice);
@@ -169,8 +205,8 @@ static struct entry intern_sample(struct importer *importer, struct slice *slice
 	if (!importer->epoch->fill.tasks)
 		index_map_reset(&importer->tasks);
 	return (struct entry){
-		.stack = interner_add_stack(&importer->interner, stack),
-		.task = intern_task(importer, &task),
+		.stack = stack_of(importer, open, sample),
+		.task = task_of(importer, open->profile, sample),
 		.cpu = sample->cpu,
 		.end = stack->depth < sample->depth ? UNWIND_FRAME_LIMIT : sample->end,
 		.idle_class = sample->idle_class,
@@ -270,6 +306,7 @@ void importer_add(struct importer *importer, struct slice *slice, struct importe
 		open->modules = g_new0(struct module *, profile->objects->len);
 		open->generation = importer->generation;
 	}
+	importer->last = NULL;
 	importer->flat = interval->flat || !profile->stacks;
 	add_counts(slice, open, interval);
 	for (uint32_t i = 0; i < interval->sample_count; i++) {
@@ -287,12 +324,23 @@ void importer_add(struct importer *importer, struct slice *slice, struct importe
 	}
 }
 
-void importer_seal(struct importer *importer, struct slice *slice)
+static uint64_t epoch_growth(const struct importer *importer)
 {
 	const struct interner *interner = &importer->interner;
-	uint64_t interned = interner->past_bytes + epoch_bytes(&interner->epoch->fill);
 
+	return interner->past_bytes + epoch_bytes(&interner->epoch->fill) -
+	       importer->interned_bytes;
+}
+
+uint64_t importer_open_bytes(const struct importer *importer, const struct slice *slice)
+{
+	return slice_bytes(slice) + importer->entries->len * sizeof(struct entry) +
+	       epoch_growth(importer);
+}
+
+void importer_seal(struct importer *importer, struct slice *slice)
+{
 	close_epoch_samples(importer, slice);
-	slice->epoch_growth = interned - importer->interned_bytes;
-	importer->interned_bytes = interned;
+	slice->epoch_growth = epoch_growth(importer);
+	importer->interned_bytes += slice->epoch_growth;
 }

@@ -11,7 +11,8 @@ struct imported_profile {
 	struct event_route *routes;
 	struct frame *frames; /* by frame index; filled in on first use */
 	struct module **modules;
-	uint64_t generation; /* of the resolver that filled the tables */
+	struct interned_stack *stacks; /* by the number of a stack */
+	uint64_t generation;	       /* of the resolver that filled the tables */
 };
 
 struct importer *importer_new(const struct settings *settings,
@@ -25,5 +26,8 @@ void importer_close(struct imported_profile *open);
 /* Adds the interval's samples and counters to the slice. The caller sets the slice's span. */
 void importer_add(struct importer *importer, struct slice *slice, struct imported_profile *open,
 		  const struct profile_interval *interval);
+
+/* What the open slice costs so far, before its equal entries are joined. */
+uint64_t importer_open_bytes(const struct importer *importer, const struct slice *slice);
 
 void importer_seal(struct importer *importer, struct slice *slice);

@@ -1,5 +1,7 @@
 #include "symbols/core/imported_names.h"
 
+#include "config/base/hash_bytes.h"
+#include "config/base/index_map.h"
 #include "symbols/core/build_id.h"
 #include "symbols/core/demangle.h"
 #include "symbols/core/symbolize.h"
@@ -7,45 +9,47 @@
 /* About what GLib spends on an array or a string, with its slot in a table. */
 #define OVERHEAD_BYTES 80
 
+/* A module's frames are in blocks that double in size, and so never move. */
+#define BLOCKS_MAX 32
+
 struct imported_names {
 	GHashTable *modules; /* keyed by all fields of their imported_object */
+	struct index_map by_hash;
+	GArray *frames; /* struct known_frame, by the indexes in that map */
+	uint64_t seeds[2];
 	uint64_t bytes;
+};
+
+/*
+ * Each file of a folder brings thousands of frames that the last one had too. Comparing their names
+ * would cost three cache misses each, so a frame is found as a stack is in stack_interner.h: by 96
+ * bits of hash, under a secret seed.
+ */
+struct known_frame {
+	uint32_t more_hash;
+	uint32_t offset;
 };
 
 struct names {
 	const char *dso;
 	enum name_status reason;
 	enum line_status line_status;
-	GHashTable *texts;  /* these two sets are only for finding and freeing */
-	GHashTable *frames; /* arrays of struct source_frame, with those texts */
+	GHashTable *texts; /* only for finding and freeing */
+	uint32_t frame_count;
+	GArray **blocks[BLOCKS_MAX]; /* of arrays of struct source_frame, with those texts */
 };
 
-static guint lines_hash(const void *key)
+/* Offsets count from 1. */
+static GArray **slot_of(const struct names *names, uint32_t offset)
 {
-	const GArray *lines = key;
-	uintptr_t hash = 0;
+	unsigned int block = g_bit_storage(offset) - 1;
 
-	for (size_t i = 0; i < lines->len; i++) {
-		const struct source_frame *line = &g_array_index(lines, struct source_frame, i);
-
-		hash = (hash * 31 + (uintptr_t)line->name) * 31 + line->line;
-	}
-	return hash;
+	return &names->blocks[block][offset - (1U << block)];
 }
 
-static gboolean lines_equal(const void *left, const void *right)
+static const GArray *lines_of(const struct module *module, uint64_t offset)
 {
-	const GArray *a = left, *b = right;
-
-	for (size_t i = 0; i < MIN(a->len, b->len); i++) {
-		const struct source_frame *one = &g_array_index(a, struct source_frame, i);
-		const struct source_frame *other = &g_array_index(b, struct source_frame, i);
-
-		if (one->name != other->name || one->file != other->file ||
-		    one->line != other->line || one->first_line != other->first_line)
-			return false;
-	}
-	return a->len == b->len;
+	return offset ? *slot_of(module->symbolizer_data, offset) : NULL;
 }
 
 static char *inlined(const struct source_frame *frame, bool demangled)
@@ -59,7 +63,7 @@ static char *inlined(const struct source_frame *frame, bool demangled)
 static struct frame_name look_up(const struct module *module, uint64_t offset, bool demangled)
 {
 	const struct names *names = module->symbolizer_data;
-	const GArray *lines = GSIZE_TO_POINTER(offset);
+	const GArray *lines = lines_of(module, offset);
 
 	if (!lines)
 		return frame_name_new(NAME_UNKNOWN, names->dso, names->reason ?: NAME_NOT_GIVEN);
@@ -71,9 +75,9 @@ static struct frame_name look_up(const struct module *module, uint64_t offset, b
 	};
 }
 
-static const GArray *lines_at(G_GNUC_UNUSED const struct module *module, uint64_t offset)
+static const GArray *lines_at(const struct module *module, uint64_t offset)
 {
-	const GArray *lines = GSIZE_TO_POINTER(offset);
+	const GArray *lines = lines_of(module, offset);
 
 	if (lines && (lines->len > 1 || g_array_index(lines, struct source_frame, 0).file))
 		return lines;
@@ -89,7 +93,10 @@ static void release(struct module *module)
 {
 	struct names *names = module->symbolizer_data;
 
-	g_hash_table_unref(names->frames);
+	for (uint32_t offset = 1; offset <= names->frame_count; offset++)
+		g_array_unref(*slot_of(names, offset));
+	for (size_t i = 0; i < BLOCKS_MAX; i++)
+		g_free(names->blocks[i]);
 	g_hash_table_unref(names->texts);
 	g_free(names);
 }
@@ -108,11 +115,16 @@ struct imported_names *imported_names_new(void)
 
 	imported->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 						  (GDestroyNotify)module_unref);
+	imported->frames = g_array_new(false, false, sizeof(struct known_frame));
+	for (size_t i = 0; i < G_N_ELEMENTS(imported->seeds); i++)
+		imported->seeds[i] = (uint64_t)g_random_int() << 32 | g_random_int();
 	return imported;
 }
 
 void imported_names_free(struct imported_names *imported)
 {
+	index_map_clear(&imported->by_hash);
+	g_array_unref(imported->frames);
 	g_hash_table_unref(imported->modules);
 	g_free(imported);
 }
@@ -154,39 +166,78 @@ struct module *imported_names_module(struct imported_names *imported,
 		.reason = object->reason,
 		.line_status = object->line_status,
 		.texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.frames = g_hash_table_new_full(lines_hash, lines_equal,
-						(GDestroyNotify)g_array_unref, NULL),
 	};
 	names->dso = keep(imported, names, object->dso ?: module->name);
 	build_id_parse(&module->identity, build_id);
-	imported->bytes += sizeof(*module) + 2 * strlen(key);
+	imported->bytes += sizeof(*module) + sizeof(*names) + 2 * strlen(key);
 	g_hash_table_insert(imported->modules, g_steal_pointer(&key), module);
 	return module;
 }
 
-struct frame imported_names_frame(struct imported_names *imported, struct module *module,
-				  const struct source_frame *lines, size_t count)
+static inline void hash_text(uint64_t hashes[2], const char *text)
+{
+	size_t length = strlen(text);
+
+	hashes[0] = hash_bytes(hashes[0], text, length);
+	hashes[1] = hash_bytes(hashes[1], text, length);
+}
+
+static void hash_frame(uint64_t hashes[2], const struct module *module,
+		       const struct source_frame *lines, size_t count)
+{
+	for (size_t i = 0; i < 2; i++)
+		hashes[i] = hash_fold(hashes[i], (uintptr_t)module);
+	for (const struct source_frame *line = lines; line < lines + count; line++) {
+		for (size_t i = 0; i < 2; i++)
+			hashes[i] =
+				hash_fold(hashes[i], (uint64_t)line->first_line << 32 | line->line);
+		hash_text(hashes, line->name);
+		hash_text(hashes, line->file ?: "");
+	}
+}
+
+/* Returns its offset. */
+static uint32_t add_frame(struct imported_names *imported, struct module *module,
+			  const struct source_frame *lines, size_t count)
 {
 	struct names *names = module->symbolizer_data;
-	GArray *fresh, *known;
+	GArray *copy = g_array_sized_new(false, false, sizeof(*lines), count);
+	const uint32_t offset = ++names->frame_count;
 
-	if (!count)
-		return (struct frame){ module, 0 };
-	fresh = g_array_sized_new(false, false, sizeof(*lines), count);
 	for (size_t i = 0; i < count; i++) {
 		struct source_frame line = { .name = keep(imported, names, lines[i].name),
 					     .file = keep(imported, names, lines[i].file),
 					     .line = lines[i].line,
 					     .first_line = lines[i].first_line };
 
-		g_array_append_val(fresh, line);
+		g_array_append_val(copy, line);
 	}
-	known = g_hash_table_lookup(names->frames, fresh);
-	if (known) {
-		g_array_unref(fresh);
-	} else {
-		g_hash_table_add(names->frames, fresh);
-		imported->bytes += count * sizeof(*lines) + OVERHEAD_BYTES;
+	if (!(offset & (offset - 1)))
+		names->blocks[g_bit_storage(offset) - 1] = g_new(GArray *, offset);
+	*slot_of(names, offset) = copy;
+	imported->bytes += count * sizeof(*lines) + OVERHEAD_BYTES;
+	return offset;
+}
+
+struct frame imported_names_frame(struct imported_names *imported, struct module *module,
+				  const struct source_frame *lines, size_t count)
+{
+	uint64_t hashes[] = { imported->seeds[0], imported->seeds[1] };
+
+	if (!count)
+		return (struct frame){ module, 0 };
+	hash_frame(hashes, module, lines, count);
+	for (uint64_t key = hashes[0];; key++) {
+		uint32_t *index = index_map_at(&imported->by_hash, key);
+		struct known_frame known;
+
+		if (*index == INDEX_NONE) {
+			known = (struct known_frame){ hashes[1],
+						      add_frame(imported, module, lines, count) };
+			*index = g_array_append_val(imported->frames, known)->len - 1;
+		}
+		known = g_array_index(imported->frames, struct known_frame, *index);
+		if (known.more_hash == (uint32_t)hashes[1])
+			return (struct frame){ module, known.offset };
 	}
-	return (struct frame){ module, GPOINTER_TO_SIZE(known ?: fresh) };
 }

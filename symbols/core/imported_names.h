@@ -1,6 +1,6 @@
 /*
  * Makes modules and frames for code whose names came with the input, as in a pprof file. A frame's
- * offset points to its names. Those never change and live as long as the module, so the display
+ * offset numbers its names. Those never change and live as long as the module, so the display
  * thread reads them without a lock. The collector thread owns struct imported_names.
  */
 #pragma once
