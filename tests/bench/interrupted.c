@@ -48,13 +48,13 @@ static __attribute__((noinline)) int time_window(void)
 	return dprintf(STDOUT_FILENO, "%lu %lu %lu\n", began, ran, lost);
 }
 
-#define FRAME(name, callee, bytes)                       \
-	static __attribute__((noinline)) int name(void)  \
-	{                                                \
-		volatile char locals[bytes];             \
-                                                         \
-		locals[0] = 0;                           \
-		return callee() + locals[0];             \
+#define FRAME(name, callee, bytes)                      \
+	static __attribute__((noinline)) int name(void) \
+	{                                               \
+		volatile char locals[bytes];            \
+                                                        \
+		locals[0] = 0;                          \
+		return callee() + locals[0];            \
 	}
 
 /* Most frames are small, and a few have a buffer. */
