@@ -62,13 +62,18 @@ void gzip_add(struct gzip *gzip, GBytes *plain)
 
 GBytes *gzip_checkpoint(struct gzip *gzip)
 {
-	GByteArray *file = g_byte_array_sized_new(gzip->packed->len + CHUNK);
-	z_stream ending;
+	/* A flush ends on a byte, after which a file needs only an empty last block and the sums.
+	 */
+	static const uint8_t last_block[] = { 0x03, 0x00 };
+	const uint32_t sums[] = { GUINT32_TO_LE(gzip->stream.adler),
+				  GUINT32_TO_LE(gzip->stream.total_in) };
+	GByteArray *file;
 
+	drain(&gzip->stream, Z_SYNC_FLUSH, gzip->packed);
+	file = g_byte_array_sized_new(gzip->packed->len + sizeof(last_block) + sizeof(sums));
 	g_byte_array_append(file, gzip->packed->data, gzip->packed->len);
-	deflateCopy(&ending, &gzip->stream);
-	drain(&ending, Z_FINISH, file);
-	deflateEnd(&ending);
+	g_byte_array_append(file, last_block, sizeof(last_block));
+	g_byte_array_append(file, (const uint8_t *)sums, sizeof(sums));
 	return g_byte_array_free_to_bytes(file);
 }
 
@@ -78,7 +83,8 @@ GBytes *gzip_pack(GBytes *plain)
 	GBytes *file;
 
 	gzip_add(gzip, plain);
-	file = gzip_checkpoint(gzip);
+	drain(&gzip->stream, Z_FINISH, gzip->packed);
+	file = g_bytes_new(gzip->packed->data, gzip->packed->len);
 	gzip_free(gzip);
 	return file;
 }

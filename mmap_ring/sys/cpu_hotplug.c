@@ -37,6 +37,18 @@ static int compare_numbers(const void *left, const void *right)
 	return *(const int *)left - *(const int *)right;
 }
 
+/* A CPU that is offline has no such folder, so where all are online that alone can tell. */
+static bool all_stay_online(const struct hotplug *hotplug)
+{
+	const struct machine *machine = hotplug->machine;
+
+	for (unsigned int i = 0; i < machine->possible_count; i++)
+		if (!hotplug->online_ids[i] || hotplug->online_ids[i] == UINT64_MAX ||
+		    hotplug->online_ids[i] != read_online_id(machine, &machine->cpus[i]))
+			return false;
+	return true;
+}
+
 GPtrArray *hotplug_poll(struct hotplug *hotplug, uint64_t now)
 {
 	const struct machine *machine = hotplug->machine;
@@ -46,6 +58,8 @@ GPtrArray *hotplug_poll(struct hotplug *hotplug, uint64_t now)
 	if (now < hotplug->next_poll)
 		return NULL;
 	hotplug->next_poll = now + LOOK_PERIOD;
+	if (all_stay_online(hotplug))
+		return NULL;
 	online = machine_online_cpus(machine->kernel);
 	arrivals = g_ptr_array_new();
 	for (unsigned int i = 0; online->len && i < machine->possible_count; i++) {

@@ -2,11 +2,12 @@
 
 char *build_id_text(const uint8_t *id, size_t size)
 {
-	GString *text = g_string_new(NULL);
+	const size_t length = 2 * MIN(size, NAME_MAX / 2);
+	char *text = g_malloc0(length + 1);
 
-	for (size_t i = 0; i < MIN(size, NAME_MAX / 2); i++)
-		g_string_append_printf(text, "%02x", id[i]);
-	return g_string_free(text, false);
+	for (size_t i = 0; i < length; i++)
+		text[i] = "0123456789abcdef"[i % 2 ? id[i / 2] & 0xf : id[i / 2] >> 4];
+	return text;
 }
 
 char *build_id_of(const struct file_identity *identity)

@@ -137,6 +137,11 @@ uint64_t runtimes_sought_at(const struct runtimes *runtimes)
 	return runtimes->stepping ? runtimes->stepping->sought_at : 0;
 }
 
+uint64_t runtimes_changed_at(const struct runtimes *runtimes)
+{
+	return runtimes->stepping ? runtimes->stepping->changed_at : 0;
+}
+
 uint64_t runtimes_stepped_at(const struct runtimes *runtimes)
 {
 	uint64_t latest = 0;

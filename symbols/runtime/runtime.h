@@ -79,7 +79,8 @@ struct runtime {
 	void *state; /* from init() */
 	GPtrArray *processes;
 	GHashTable *newest_by_pid;
-	uint64_t sought_at; /* see runtimes_sought_at() */
+	uint64_t sought_at;  /* see runtimes_sought_at() */
+	uint64_t changed_at; /* see runtimes_changed_at() */
 };
 
 /* Only rewrite() is required. */
@@ -177,6 +178,9 @@ bool runtimes_begin(struct runtimes *runtimes, const struct runtime_sample *samp
 		    struct frame_stepper **stepper);
 /* When a sample last waited for a file that may hold a runtime with a stepper, or 0. */
 uint64_t runtimes_sought_at(const struct runtimes *runtimes);
+
+/* When a process that has a stepper was last found with changed code or much new code, or 0. */
+uint64_t runtimes_changed_at(const struct runtimes *runtimes);
 
 /* When a process that has a stepper was last sampled, or 0. */
 uint64_t runtimes_stepped_at(const struct runtimes *runtimes);

@@ -6,6 +6,17 @@
 #define RECENT_SLOTS 4096
 #define WANTED_MAX 8192
 #define UNUSED_KEPT (30 * NSEC_PER_SEC)
+#define TRIM_PERIOD (10 * NSEC_PER_SEC)
+
+/*
+ * At a low rate, most of a large program's code is sampled more rarely than that. So a small cache
+ * keeps dated entries longer. Others would cast doubt on samples when they are found to be reused.
+ */
+#define DATED_KEPT (300 * NSEC_PER_SEC)
+#define SMALL_CACHE_BYTES (12 << 20)
+
+/* A batch is routine if it finds nothing changed, and has this many checks for each read. */
+#define ROUTINE_CHECKS_PER_READ 16
 
 /* Until the next trim, a cache that has reached this takes nothing more. */
 #define BYTES_LIMIT (96 << 20)
@@ -49,6 +60,7 @@ struct vm_cache {
 	unsigned int generation;
 	unsigned int recent_generation;
 	uint64_t stale_at; /* when an entry was last found to be */
+	uint64_t trimmed_at;
 	struct vm_history history;
 	GTree *wanted; /* struct cached, with only a key */
 	GPtrArray *to_check;
@@ -223,13 +235,18 @@ void vm_cache_trim(struct vm_cache *cache, uint64_t now, size_t bytes_max)
 	unsigned int generation = cache->recent_generation;
 	uint64_t kept = UNUSED_KEPT;
 
+	if (cache->bytes <= bytes_max && now < cache->trimmed_at + TRIM_PERIOD)
+		return;
+	cache->trimmed_at = now;
 	do {
 		g_autoptr(GPtrArray) all = list_tree(cache->tree);
+		bool is_small = cache->bytes <= MIN(SMALL_CACHE_BYTES, bytes_max);
 
 		for (unsigned int i = 0; i < all->len; i++) {
 			struct cached *cached = all->pdata[i];
+			uint64_t life = is_small && is_dated(cached) ? DATED_KEPT : kept;
 
-			if (!cached->queued && (!kept || cached->used_at + kept < now))
+			if (!cached->queued && (!kept || cached->used_at + life < now))
 				drop(cache, cached);
 		}
 		if (!kept)
@@ -259,7 +276,7 @@ struct vm_batch *vm_cache_take_batch(struct vm_cache *cache)
 		g_tree_remove(cache->wanted, wanted->pdata[i]);
 	}
 	batch->checks = g_steal_pointer(&cache->to_check);
-	batch->verdicts = g_malloc0(batch->checks->len);
+	batch->verdicts = g_malloc0(batch->checks->len + 1);
 	cache->to_check = g_ptr_array_new();
 	return batch;
 }
@@ -369,7 +386,8 @@ void vm_batch_read(struct vm_batch *batch, const struct vm_process *process)
 		read_entry(cached, process, comparisons);
 		previous = cached;
 	}
-	batch->gone = process_memory_is_gone(process->memory);
+	batch->gone = memchr(batch->verdicts, UNREAD, batch->checks->len) &&
+		      process_memory_is_gone(process->memory);
 }
 
 static void add_verdict(struct vm_cache *cache, struct cached *cached, enum verdict verdict,
@@ -423,19 +441,23 @@ static void add_read(struct vm_cache *cache, struct cached *cached)
 	g_tree_insert(cache->tree, cached, cached);
 }
 
-void vm_cache_add_batch(struct vm_cache *cache, struct vm_batch *batch)
+bool vm_cache_add_batch(struct vm_cache *cache, struct vm_batch *batch)
 {
 	unsigned int generation = cache->recent_generation;
+	bool is_routine = batch->reads->len * ROUTINE_CHECKS_PER_READ <= batch->checks->len;
 
 	if (!cache->history.first_read_at)
 		cache->history.first_read_at = batch->began_at;
-	for (unsigned int i = 0; i < batch->checks->len; i++)
+	for (unsigned int i = 0; i < batch->checks->len; i++) {
 		add_verdict(cache, batch->checks->pdata[i], batch->verdicts[i], batch);
+		is_routine &= batch->verdicts[i] == UNCHANGED;
+	}
 	for (unsigned int i = 0; i < batch->reads->len; i++)
 		if (batch->reads->pdata[i])
 			add_read(cache, g_steal_pointer(&batch->reads->pdata[i]));
 	forget_recent(cache, generation);
 	vm_batch_free(batch);
+	return is_routine;
 }
 
 void vm_batch_free(struct vm_batch *batch)

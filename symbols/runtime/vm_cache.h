@@ -36,8 +36,8 @@ struct vm_batch *vm_cache_take_batch(struct vm_cache *cache);
 /* Worker threads. */
 void vm_batch_read(struct vm_batch *batch, const struct vm_process *process);
 
-/* Frees the batch. */
-void vm_cache_add_batch(struct vm_cache *cache, struct vm_batch *batch);
+/* Frees the batch. Returns whether it was routine: nothing had changed, and little was new. */
+bool vm_cache_add_batch(struct vm_cache *cache, struct vm_batch *batch);
 
 /* Any thread. */
 void vm_batch_free(struct vm_batch *batch);

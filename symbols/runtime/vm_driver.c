@@ -219,10 +219,10 @@ static bool collect(struct target *target)
 		return true;
 	target->submitted = false;
 	target->round = ++driver->last_round;
-	if (target->batch)
-		vm_cache_add_batch(target->cache, g_steal_pointer(&target->batch));
-	else if (target->vm.state)
+	if (!target->batch && target->vm.state)
 		make_walker(target, driver);
+	if (!target->batch || !vm_cache_add_batch(target->cache, g_steal_pointer(&target->batch)))
+		target->process.runtime->changed_at = target->busy_since;
 	return true;
 }
 

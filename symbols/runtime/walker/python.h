@@ -75,6 +75,7 @@ struct python_code {
 /* Of a file's name, so many last bytes are hashed. */
 #define PYTHON_FILE_TAIL 64
 #define PYTHON_SHORT_NAME 64
+#define PYTHON_FRAMES 1	       /* a window of walk_load_near() */
 #define PYTHON_RESUMABLE 0x2a0 /* the flags of generators, coroutines and those that are both */
 #define PYTHON_THREAD_SIZE 512 /* at most, in 3.11 and 3.12 */
 
@@ -404,7 +405,9 @@ WALK_INLINE enum walker_end python_take_frame(struct walk *walk, const struct py
 	enum walker_end end;
 	bool on_c_stack;
 
-	if (!walk_load(walk, address, at->frame.size))
+	/* From 3.11 on, most frames lie side by side on a stack of their own. */
+	if (layout->minor >= 11 ? !walk_load_near(walk, PYTHON_FRAMES, address, at->frame.size)
+				: !walk_load(walk, address, at->frame.size))
 		return WALKER_BROKEN;
 	state->frame = walk_field_u64(walk, at->frame.previous);
 	on_c_stack =

@@ -15,6 +15,7 @@ static struct {
 	uint8_t bytes[BLOBS * BLOB_SIZE];
 	unsigned int reads;
 	bool changes_while_read;
+	bool is_dated;
 	struct vm_process process;
 	struct vm_cache *cache;
 } toy;
@@ -37,6 +38,7 @@ static struct vm_entry *read_blob(const struct vm_process *process, struct vm_ke
 		return NULL;
 	toy.bytes[start] += toy.changes_while_read;
 	blob.id = toy.bytes[start];
+	blob.entry.is_dated = toy.is_dated;
 	return g_memdup2(&blob, sizeof(blob));
 }
 
@@ -156,6 +158,43 @@ TEST(trimming_keeps_what_is_in_use_unless_room_is_short)
 	assert_int_equal(try_id(0, time), PENDING);
 }
 
+TEST(a_small_cache_keeps_dated_entries_for_minutes)
+{
+	uint64_t time = take_time();
+
+	toy.is_dated = true;
+	assert_int_equal(id_at(0, time), 1);
+	vm_cache_trim(toy.cache, time + 60 * NSEC_PER_SEC, SIZE_MAX);
+	assert_int_equal(try_id(0, time), 1);
+	vm_cache_trim(toy.cache, time + 600 * NSEC_PER_SEC, SIZE_MAX);
+	assert_int_equal(try_id(0, time), PENDING);
+	run_batch();
+	vm_cache_trim(toy.cache, time, 1 << 10);
+	assert_int_equal(try_id(0, time), PENDING);
+}
+
+static bool is_routine(unsigned int blobs)
+{
+	uint64_t time = take_time();
+	struct vm_batch *batch;
+
+	for (unsigned int i = 0; i < blobs; i++)
+		try_id((uint64_t)i * BLOB_SIZE, time);
+	batch = vm_cache_take_batch(toy.cache);
+	vm_batch_read(batch, &toy.process);
+	return vm_cache_add_batch(toy.cache, batch);
+}
+
+TEST(a_batch_is_routine_if_nothing_has_changed_and_little_is_new)
+{
+	assert_false(is_routine(50));
+	assert_true(is_routine(50));
+	assert_true(is_routine(51));
+	assert_false(is_routine(100));
+	toy.bytes[BLOB_SIZE]++;
+	assert_false(is_routine(100));
+}
+
 /* Once a blob has been seen, no later sample gets an id that it did not have then. */
 TEST(no_sample_gets_another_blob_under_random_reuse)
 {
@@ -196,6 +235,8 @@ int main(void)
 		ON_TOY(what_changes_while_it_is_read_is_refused_and_asked_for_again),
 		ON_TOY(one_read_checks_the_entries_of_a_page_for_all_samples),
 		ON_TOY(trimming_keeps_what_is_in_use_unless_room_is_short),
+		ON_TOY(a_small_cache_keeps_dated_entries_for_minutes),
+		ON_TOY(a_batch_is_routine_if_nothing_has_changed_and_little_is_new),
 		ON_TOY(no_sample_gets_another_blob_under_random_reuse),
 	};
 
