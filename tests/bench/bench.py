@@ -25,9 +25,14 @@ screen.idle
 perf_data.files
 
 recorder.recording
+recorder.service
 
 events.tracepoints
 events.waits
+events.latency
+
+crowds.why
+crowds.metrics
 
 runtimes.scripts
 runtimes.vms

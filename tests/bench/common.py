@@ -13,7 +13,7 @@ from measure import running
 
 KTOP, ENGINE = sys.argv[1:3]
 ROUNDS = int(os.environ.get("ROUNDS", 3))
-RECORDED = int(os.environ.get("RECORDED", 120))
+RECORDED = int(os.environ.get("RECORDED", 60))
 RATE = 4000
 WARM_UP, WINDOW, IDLE = 3, 4, 10
 STACKS = {"flat": [], "fp": ["--call-graph=fp"], "dwarf": ["--call-graph=dwarf,8192"]}

@@ -1,12 +1,14 @@
-"""Tracepoints and waits."""
+"""Tracepoints, waits and timed calls."""
 
+import contextlib
 import json
+import signal
 import time
 
 import loads
-from common import STACKS, profiler, row, table, work_rate
+from common import KTOP, STACKS, profiler, row, table, work_rate
 from loads import BUILD
-from measure import cpu_seconds, megabytes
+from measure import cpu_seconds, megabytes, running
 
 
 def tracepoints():
@@ -33,8 +35,8 @@ def tracepoints():
             *(f"{size:.0f}" for size in sizes))
 
 
-def switch_cost(load, seconds):
-    """The load's own microseconds of CPU for a switch."""
+def work_cost(load, seconds):
+    """The load's own microseconds of CPU for each thing that it counts."""
     cpu, work = load.cpu(), load.work()
     time.sleep(seconds)
     return 1e6 * (load.cpu() - cpu) / (load.work() - work)
@@ -47,10 +49,10 @@ def waits_once(tool, *flags):
         rate = work_rate(load, 2)
         share, size = 100 * (cpu_seconds(process.pid) - cpu) / 2, megabytes(process.pid, "VmHWM")
     with loads.switcher(0) as load:
-        alone = switch_cost(load, 0.5)
+        alone = work_cost(load, 0.5)
         with profiler(tool, *flags, *load.target):
             time.sleep(1)
-            added = switch_cost(load, 1) - alone
+            added = work_cost(load, 1) - alone
     return f"{rate:,.0f}", f"{share:.1f}", f"{size:.0f}", f"{added:.1f}"
 
 
@@ -61,3 +63,45 @@ def waits():
         ours = waits_once("ktop", "--off-cpu", *flags)
         theirs = waits_once("perf top", "-e", "context-switches", "-c", 1, *flags)
         row(stacks, *map(" / ".join, zip(ours, theirs)))
+
+
+@contextlib.contextmanager
+def caller(rate):
+    program = loads.built("caller", lambda: loads.HERE / "caller.c", "-O2", "-g")
+    calls = loads.counter_of(BUILD / "caller.count")
+    with running([program, BUILD / "caller.count", rate]) as process:
+        yield loads.Load(calls, process.pid)
+
+
+def latency_once(load, argv):
+    """The microseconds a call, of the load and of the tool. ktop removes its probes at SIGINT."""
+    with running([*argv, *load.target], **loads.QUIET) as process:
+        time.sleep(1)
+        cpu, calls = cpu_seconds(process.pid), load.work()
+        paid = work_cost(load, 1)
+        own = 1e6 * (cpu_seconds(process.pid) - cpu) / (load.work() - calls)
+        ended_early = process.poll() is not None
+        process.send_signal(signal.SIGINT)
+        process.wait()
+    return None if ended_early else (paid, own)
+
+
+def latency():
+    rates = (4_000, 40_000)
+    table("Timing calls, in µs a call: target + tool", "Command",
+          *(f"{rate:,} calls a second" for rate in rates))
+    ours = [KTOP, "--batch", "-d", 1, "--max-overhead", 0]
+    cases = {"ktop --latency syscall:getppid": ours,
+             "ktop --latency syscall:getppid --call-graph=none": ours,
+             "perf trace -s -e getppid": ["perf"],
+             "ktop --latency handle": [*ours, "-x", BUILD / "caller"]}
+    cells = {case: [] for case in cases}
+    for rate in rates:
+        with caller(rate) as load:
+            alone = work_cost(load, 0.5)
+            for case, start in cases.items():
+                cost = latency_once(load, [*start, *case.split()[1:]])
+                cells[case].append(f"{cost[0] - alone:.1f} + {cost[1]:.1f} = "
+                                   f"{sum(cost) - alone:.1f}" if cost else "failed")
+    for case, figures in cells.items():
+        row(f"`{case}`", *figures)
