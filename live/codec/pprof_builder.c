@@ -427,12 +427,11 @@ static uint32_t *order_nodes(const struct call_tree *tree)
 	return order;
 }
 
-/* `time` is the label, or 0 for none. */
+/* `ids` is as in struct sample_writer. `time` is the label, or 0 for none. */
 static void schema_put_samples(const struct schema *schema, struct encoder *encoder,
-			       const struct call_tree *tree, int64_t time)
+			       const struct call_tree *tree, uint64_t *ids, int64_t time)
 {
 	g_autofree uint32_t *order = order_nodes(tree);
-	g_autofree uint64_t *ids = g_new0(uint64_t, tree->locations->len);
 	g_autofree uint64_t *stack = g_new(uint64_t, MAX_STACK_LIMIT);
 	g_autofree int64_t *values = g_new(int64_t, schema->width);
 	struct sample_writer writer = { schema, encoder, tree, ids, .sample = PPROF__SAMPLE__INIT };
@@ -484,6 +483,11 @@ struct pprof_builder {
 	struct call_tree *tree;
 	struct slice *pending;
 	bool all_flat; /* none of them has stacks */
+
+	/* Most frames recur from second to second, so the tree's locations and their ids are kept.
+	 */
+	GArray *ids;
+	unsigned int numbering; /* of the tree, for which `ids` holds */
 
 	bool flat;	    /* the slices of the current scan have no stacks */
 	uint64_t start;	    /* of the profile's first slice */
@@ -554,9 +558,14 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 
 static void reset_pending(struct pprof_builder *builder)
 {
-	call_tree_free(builder->tree);
-	builder->tree = call_tree_new(CALLS_LABELLED |
-				      (builder->resolution == PPROF_SUMMED ? CALLS_ADDRESSES : 0));
+	if (builder->tree && builder->resolution == PPROF_SECONDS) {
+		call_tree_empty(builder->tree);
+	} else {
+		call_tree_free(builder->tree);
+		builder->tree = call_tree_new(
+			CALLS_LABELLED |
+			(builder->resolution == PPROF_SUMMED ? CALLS_ADDRESSES : CALLS_REFILLED));
+	}
 	g_clear_pointer(&builder->pending, slice_free);
 	builder->pending = slice_new(0, 0);
 	builder->all_flat = true;
@@ -578,6 +587,7 @@ struct pprof_builder *pprof_builder_new(const struct event_info *info,
 		resolution == PPROF_SECONDS || sort_order_has(&builder->query.sort, SORT_CPU);
 	schema_init(&builder->schema, info, &builder->query.sort);
 	builder->encoder = encoder_new();
+	builder->ids = g_array_new(false, true, sizeof(uint64_t));
 	reset_pending(builder);
 	return builder;
 }
@@ -596,6 +606,7 @@ void pprof_builder_free(struct pprof_builder *builder)
 	if (!builder)
 		return;
 	slice_free(builder->pending);
+	g_array_unref(builder->ids);
 	call_tree_free(builder->tree);
 	encoder_free(builder->encoder);
 	g_free(builder->schema.columns);
@@ -693,13 +704,15 @@ static void prune_to_budget(struct call_tree *tree, const struct schema *schema)
 static double served_excess(const struct pprof_builder *builder)
 {
 	const double samples = (double)(builder->tree->self_rows - 1) / SERVED_SAMPLES_MAX;
+	g_autofree uint64_t *ids = NULL;
 	struct encoder *trial;
 	uint64_t bytes;
 
 	if (samples > 1)
 		return samples;
 	trial = encoder_new();
-	schema_put_samples(&builder->schema, trial, builder->tree, 0);
+	ids = g_new0(uint64_t, builder->tree->locations->len);
+	schema_put_samples(&builder->schema, trial, builder->tree, ids, 0);
 	bytes = encoder_size(builder->encoder) + encoder_size(trial);
 	encoder_free(trial);
 	return (double)bytes / (SERVED_BYTES_MAX - SERVED_BYTES_SPARE);
@@ -736,6 +749,14 @@ static void put_shortened(struct pprof_builder *builder)
 	encoder_add_comment(builder->encoder, comment);
 }
 
+static uint64_t *location_ids(struct pprof_builder *builder)
+{
+	if (builder->numbering != builder->tree->numbering)
+		g_array_set_size(builder->ids, 0);
+	builder->numbering = builder->tree->numbering;
+	return (uint64_t *)g_array_set_size(builder->ids, builder->tree->locations->len)->data;
+}
+
 static void put_pending(struct pprof_builder *builder)
 {
 	struct slice *pending = builder->pending;
@@ -753,7 +774,8 @@ static void put_pending(struct pprof_builder *builder)
 		put_main_mapping(builder);
 	comments_put_slice(builder->encoder, pending, builder->time, builder->start,
 			   builder->all_flat);
-	schema_put_samples(&builder->schema, builder->encoder, builder->tree, builder->time);
+	schema_put_samples(&builder->schema, builder->encoder, builder->tree, location_ids(builder),
+			   builder->time);
 
 	reset_pending(builder);
 }

@@ -86,6 +86,8 @@ static void make_tables(struct call_tree *tree, uint32_t capacity, uint32_t slot
 	make_slots(tree, slots);
 	tree->locations = g_ptr_array_new_with_free_func(location_free);
 	tree->location_set = g_hash_table_new(location_hash, location_equal);
+	tree->frames = (struct index_map){};
+	tree->numbering++;
 	tree->labels = g_ptr_array_new_with_free_func(labels_free);
 	tree->label_indexes = g_hash_table_new(labels_hash, labels_equal);
 	for (size_t side = 0; side < SIDE_COUNT; side++) {
@@ -110,6 +112,7 @@ static void free_tables(struct call_tree *tree)
 	g_free(tree->links);
 	g_hash_table_unref(tree->label_indexes);
 	g_ptr_array_unref(tree->labels);
+	index_map_clear(&tree->frames);
 	g_hash_table_unref(tree->location_set);
 	g_ptr_array_unref(tree->locations);
 	g_free(tree->slots);
@@ -138,6 +141,19 @@ void call_tree_free(struct call_tree *tree)
 	time_steps_free(tree->steps);
 	g_ref_string_release(tree->rare);
 	g_free(tree);
+}
+
+void call_tree_empty(struct call_tree *tree)
+{
+	tree->limit = NODES_MAX;
+	tree->pruning_parts = FIRST_PRUNING_PARTS;
+	tree->count = CALL_ROOT + 1;
+	tree->slots_used = 0;
+	memset(tree->slots, 0, (tree->slot_mask + 1) * sizeof(*tree->slots));
+	g_hash_table_remove_all(tree->label_indexes);
+	g_ptr_array_set_size(tree->labels, 0);
+	tree->self_rows = 1;
+	g_array_set_size(tree->self[SIDE_NOW], 1);
 }
 
 uint32_t call_tree_intern(struct call_tree *tree, const struct location *location)

@@ -54,6 +54,8 @@ enum call_tree_flag {
 	CALLS_DELTA = 1 << 5,
 	/* call_tree_add() also divides the weights by time, in `steps`. */
 	CALLS_STEPS = 1 << 6,
+	/* With CALLS_LABELLED: it remembers the locations of frames, for call_tree_empty(). */
+	CALLS_REFILLED = 1 << 7,
 };
 
 /* Those of --sort, and `state` and `wait`. */
@@ -109,6 +111,7 @@ struct call_tree {
 	struct call_node *nodes;
 	uint32_t count;
 	GPtrArray *locations;	  /* by their `index` */
+	unsigned int numbering;	  /* changes whenever those indexes do */
 	struct time_steps *steps; /* of SIDE_NOW; or NULL */
 
 	/* The rest is private. */
@@ -117,6 +120,7 @@ struct call_tree {
 	uint32_t slot_mask;
 	uint32_t slots_used;
 	GHashTable *location_set;
+	struct index_map frames; /* their locations, with CALLS_REFILLED */
 	GPtrArray *labels;
 	GHashTable *label_indexes;
 	GArray *self[SIDE_COUNT]; /* a column may end before `self_rows` */
@@ -135,6 +139,9 @@ struct call_tree {
 
 struct call_tree *call_tree_new(unsigned int flags);
 void call_tree_free(struct call_tree *tree); /* takes NULL */
+
+/* Drops a labelled tree's stacks and labels. Its locations stay, and keep their indexes. */
+void call_tree_empty(struct call_tree *tree);
 
 /*
  * Adds the query's samples whose innermost frame passes the filter to SIDE_NOW, each as

@@ -176,7 +176,12 @@ static uint32_t add_frame(struct call_tree *tree, struct scan *scan, uint32_t pa
 
 	if (!late && !(tree->flags & CALLS_LABELLED))
 		return add_functions(tree, scan, parent, cached);
-	index = index_map_at(&scan->memo, MEMO_FRAME | epoch->nodes[node].frame);
+	/* A module has a new generation whenever its names may have changed. */
+	if (tree->flags & CALLS_REFILLED && frame->offset == (uint64_t)(int32_t)frame->offset)
+		index = index_map_at(&tree->frames, (uint64_t)frame->module->generation << 32 |
+							    (uint32_t)frame->offset);
+	else
+		index = index_map_at(&scan->memo, MEMO_FRAME | epoch->nodes[node].frame);
 	if (*index == INDEX_NONE)
 		*index = late ? intern_unnamed(tree, frame, cached)
 			      : intern_whole_frame(tree, frame, cached, &depth);

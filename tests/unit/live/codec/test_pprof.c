@@ -6,6 +6,7 @@
 #include "live/codec/pprof_builder.h"
 #include "live/codec/profile.pb-c.h"
 #include "live/cputime/cpu_time.h"
+#include "live/query/call_tree.h"
 #include "mmap_ring/sampler.h"
 #include "tests/unit/support/fake_results.h"
 #include "tests/unit/support/playback.h"
@@ -87,6 +88,47 @@ TEST(each_checkpoint_is_a_whole_file_that_repeats_nothing)
 	}
 	pprof_builder_free(builder);
 	gzip_free(gzip);
+}
+
+/* A sample's weight is the number of its innermost function, whose caller has the next. */
+TEST(each_second_has_its_own_names_also_after_one_that_was_pruned)
+{
+	struct playback *playback = *state;
+	struct run_info run = fake_run;
+	struct run_status status = fake_status;
+	struct event_info info = fake_event(&run, &status);
+	struct pprof_builder *builder;
+	g_autoptr(GBytes) plain = NULL;
+	Pprof__Profile *profile;
+	int64_t samples = 0;
+
+	run.settings = &playback->settings;
+	run.event_count = 1;
+	builder = pprof_builder_new(&info, PPROF_SECONDS, NULL);
+	playback_exec(playback, PID, "web");
+	for (uint32_t second = 1; second <= 4; second++) {
+		for (uint32_t leaf = 100 + 20 * second; leaf > 20 * second; leaf--)
+			playback_sample(playback, PID, PID, leaf,
+					PLAYBACK_STACK(leaf, leaf + 1, 0));
+		playback_seal(playback, false);
+		if (second == 2)
+			pprof_builder_tree(builder)->limit = 150;
+		pprof_builder_add(builder, playback->history, second * NSEC_PER_SEC, UINT64_MAX);
+	}
+	plain = pprof_builder_take(builder);
+	assert_true(pprof_builder_shortened(builder) > 0);
+	profile = unpack(gzip_pack(plain));
+	for (size_t i = 0; i < profile->n_samples; i++) {
+		const Pprof__Sample *sample = profile->samples[i];
+		const Pprof__Line *leaf = profile->locations[sample->location_ids[0] - 1]->lines[0];
+		g_autofree char *name = g_strdup_printf("web_%d", (int)sample->values[1]);
+
+		assert_true(says(profile, profile->functions[leaf->function_id - 1]->name, name));
+		samples += sample->values[0];
+	}
+	assert_int_equal(samples, 400);
+	pprof__profile__free_unpacked(profile, NULL);
+	pprof_builder_free(builder);
 }
 
 TEST(a_sum_marks_the_samples_from_before_stacks_began)
@@ -296,6 +338,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		PLAYBACK_TEST(each_checkpoint_is_a_whole_file_that_repeats_nothing),
+		PLAYBACK_TEST(each_second_has_its_own_names_also_after_one_that_was_pruned),
 		PLAYBACK_TEST(a_sum_marks_the_samples_from_before_stacks_began),
 		PLAYBACK_TEST(cycles_at_a_frequency_make_a_cpu_profile),
 		PLAYBACK_TEST(a_busy_host_is_served_with_exact_self),
