@@ -34,13 +34,19 @@ struct cell *grid_row(const struct grid *grid, int y)
 	return &grid->cells[y * grid->width];
 }
 
+/* Of a character of escaped text, which has no control characters. */
+static int width_of(wchar_t character)
+{
+	return character < 0x80 ? 1 : wcwidth(character);
+}
+
 int grid_measure(struct grid *grid, const char *text)
 {
 	int width = 0;
 
 	escape_screen(g_string_truncate(grid->escaped, 0), text);
 	for (const char *at = grid->escaped->str; *at; at = g_utf8_next_char(at))
-		width += wcwidth(g_utf8_get_char(at));
+		width += width_of(g_utf8_get_char(at));
 	return width;
 }
 
@@ -69,7 +75,7 @@ static int copy(const struct grid *grid, struct cell *row, int x, int end, enum 
 
 	for (; *text; text = g_utf8_next_char(text)) {
 		wchar_t character = g_utf8_get_char(text);
-		int width = wcwidth(character);
+		int width = width_of(character);
 
 		if (x + width > end)
 			break;

@@ -130,6 +130,9 @@ bool terminal_take(struct terminal *terminal, GError **error)
 		refuse_type(error);
 		return false;
 	}
+	/* Until it has once resumed from endwin(), ncurses writes at each move of the cursor. */
+	endwin();
+	refresh();
 	terminal->has_mouse = terminal->settings->screen.mouse && tigetstr("kmous");
 	crash_restore_enable(&modes, terminal->has_mouse ? MOUSE_REPORTS_OFF : "");
 	cbreak();
@@ -193,13 +196,18 @@ struct grid *terminal_grid(struct terminal *terminal)
 	return terminal->grid;
 }
 
+/* Leaves out the cells at its end that ncurses has already, which are most of a wide screen. */
 static void show_row(const struct terminal *terminal, int y)
 {
-	g_autofree cchar_t *characters = g_new0(cchar_t, terminal->grid->width + 1);
-	const struct cell *cell = grid_row(terminal->grid, y);
-	int count = 0;
+	const struct cell *cell = grid_row(terminal->grid, y),
+			  *shown = grid_row(terminal->shown, y);
+	int end = terminal->grid->width, count = 0;
+	g_autofree cchar_t *characters = NULL;
 
-	for (int x = 0; x < terminal->grid->width; x++, cell++) {
+	while (end && !memcmp(&cell[end - 1], &shown[end - 1], sizeof(*cell)))
+		end--;
+	characters = g_new0(cchar_t, end + 1);
+	for (int x = 0; x < end; x++, cell++) {
 		const struct pen *pen = &terminal->palette.pens[cell->style];
 
 		if (cell->text[0])
@@ -216,8 +224,8 @@ void terminal_show(struct terminal *terminal)
 	for (int y = 0; y < terminal->grid->height; y++) {
 		if (!memcmp(grid_row(terminal->shown, y), grid_row(terminal->grid, y), size))
 			continue;
-		memcpy(grid_row(terminal->shown, y), grid_row(terminal->grid, y), size);
 		show_row(terminal, y);
+		memcpy(grid_row(terminal->shown, y), grid_row(terminal->grid, y), size);
 	}
 	refresh();
 }
