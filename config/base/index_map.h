@@ -33,10 +33,16 @@ static inline uint32_t hash_word(uint64_t word)
 	return (word ^ word >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 }
 
+/* Where to start in a table of `mask` + 1 slots. The hash's low bits would bunch up near keys. */
+static inline uint32_t hash_slot(uint64_t word, uint32_t mask)
+{
+	return hash_word(word) * ((uint64_t)mask + 1) >> 32;
+}
+
 /* INDEX_NONE for a key that the map lacks. */
 static inline uint32_t index_map_find(const struct index_map *map, uint64_t key)
 {
-	for (uint32_t at = hash_word(key); map->slots; at++) {
+	for (uint32_t at = hash_slot(key, map->mask); map->slots; at++) {
 		const struct index_slot *slot = &map->slots[at & map->mask];
 
 		if (slot->generation != map->generation)
@@ -52,7 +58,7 @@ static inline uint32_t *index_map_at(struct index_map *map, uint64_t key)
 {
 	if (!map->room)
 		index_map_grow(map);
-	for (uint32_t at = hash_word(key);; at++) {
+	for (uint32_t at = hash_slot(key, map->mask);; at++) {
 		struct index_slot *slot = &map->slots[at & map->mask];
 
 		if (slot->generation != map->generation) {

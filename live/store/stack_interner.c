@@ -111,7 +111,7 @@ static void prefetch_frame(const struct interner *interner, struct frame frame)
 	const struct index_map *frames = &interner->frames;
 
 	if (frames->slots)
-		__builtin_prefetch(&frames->slots[hash_word(frame_key(frame)) & frames->mask]);
+		__builtin_prefetch(&frames->slots[hash_slot(frame_key(frame), frames->mask)]);
 }
 
 uint32_t interner_add_frame(struct interner *interner, struct frame frame)

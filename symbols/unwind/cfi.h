@@ -29,6 +29,12 @@ struct cfi_entry {
 	struct cursor program;
 };
 
+/* So many of the addresses before and after one are in its row. */
+struct cfi_reach {
+	uint64_t back;
+	uint64_t ahead;
+};
+
 /* False if there is none at this offset. */
 bool cfi_entry_read(const struct elf_section *section, enum cfi_dialect dialect, uint64_t offset,
 		    struct cfi_entry *entry);

@@ -97,6 +97,7 @@ static const struct operation {
 struct machine {
 	const struct cfi_entry *entry;
 	uint64_t distance; /* from the row's first address to the wanted one */
+	uint64_t row_size; /* once it has arrived */
 	bool arrived;
 	bool returns; /* some row has brought the CFA back to where it began */
 	struct cfi_row row;
@@ -181,7 +182,8 @@ SPECIALIZED bool act(struct machine *machine, const struct opcode *opcode, struc
 	switch (opcode->action) {
 	case ADVANCE:
 		machine->arrived = stride > machine->distance;
-		machine->distance -= stride;
+		machine->distance -= machine->arrived ? 0 : stride;
+		machine->row_size = stride;
 		return true;
 	case SET:
 		*column = given;
@@ -266,11 +268,18 @@ static bool run_entry(struct machine *machine)
 	return ok && machine->row.cfa.place != CFI_UNCHANGED;
 }
 
-bool cfi_row_find(const struct cfi_entry *entry, uint64_t address, struct cfi_row *row)
+bool cfi_row_find(const struct cfi_entry *entry, uint64_t address, struct cfi_row *row,
+		  struct cfi_reach *reach)
 {
 	struct machine machine = { entry, .distance = address - entry->start };
 	bool ok = run_entry(&machine);
+	uint64_t left = entry->size - (address - entry->start);
 
+	if (machine.arrived)
+		left = MIN(left, machine.row_size - machine.distance);
+	if (reach)
+		*reach = ok ? (struct cfi_reach){ machine.distance, left - 1 }
+			    : (struct cfi_reach){};
 	*row = machine.row;
 	return ok;
 }

@@ -31,8 +31,12 @@ struct cfi_row {
 	struct cfi_column cfa, sp, fp, pc;
 };
 
-/* False if the entry is damaged, or has an expression that libunwind is not to be trusted with. */
-bool cfi_row_find(const struct cfi_entry *entry, uint64_t address, struct cfi_row *row);
+/*
+ * False if the entry is damaged, or has an expression that libunwind is not to be trusted with.
+ * `reach` may be NULL.
+ */
+bool cfi_row_find(const struct cfi_entry *entry, uint64_t address, struct cfi_row *row,
+		  struct cfi_reach *reach);
 
 /* Whether the function builds a frame and has no code to take it down. */
 bool cfi_row_never_returns(const struct cfi_entry *entry);

@@ -181,7 +181,7 @@ static void fix_return(const struct attempt *attempt, uint64_t *caller)
 	struct cfi_row row;
 
 	if (cfi_find(&attempt->table->eh_frame, attempt->address, &entry) &&
-	    cfi_row_find(&entry, attempt->address, &row) && row.pc.place == CFI_IS_REGISTER)
+	    cfi_row_find(&entry, attempt->address, &row, NULL) && row.pc.place == CFI_IS_REGISTER)
 		caller[ARCH_RETURN] = attempt->registers[row.pc.number];
 }
 

@@ -105,8 +105,9 @@ static void fix_resolver(const struct cfi_entry *entry, uint64_t address, struct
 {
 	struct cfi_row next;
 
-	if (address == entry->start && cfi_row_find(entry, address + sizeof(uint32_t), &next) &&
-	    next.pc.offset > 0 && !next.cfa.offset)
+	if (address == entry->start &&
+	    cfi_row_find(entry, address + sizeof(uint32_t), &next, NULL) && next.pc.offset > 0 &&
+	    !next.cfa.offset)
 		*row = next;
 	if (row->pc.offset > 0 && row->cfa.offset < 0) {
 		row->pc = (struct cfi_column){};
@@ -114,14 +115,19 @@ static void fix_resolver(const struct cfi_entry *entry, uint64_t address, struct
 	}
 }
 
-struct rule rule_compile(const struct cfi_entry *entry, uint64_t address)
+struct rule rule_compile_row(const struct cfi_entry *entry, uint64_t address,
+			     struct cfi_reach *reach)
 {
 	struct cfi_row row;
 	enum rule_kind kind;
 	int64_t cfa;
 
-	if (!cfi_row_find(entry, address, &row))
+	if (!cfi_row_find(entry, address, &row, reach))
 		return (struct rule){ .kind = RULE_UNUSABLE };
+	/* An expression may depend on the address, and so does fix_resolver(). */
+	if (row.cfa.place != CFI_IS_REGISTER ||
+	    (ARCH_HAS_LINK_REGISTER && address - reach->back == entry->start))
+		*reach = (struct cfi_reach){};
 	if (ARCH_HAS_LINK_REGISTER)
 		fix_resolver(entry, address, &row);
 	if (entry->signal)
@@ -136,4 +142,9 @@ struct rule rule_compile(const struct cfi_entry *entry, uint64_t address)
 	if (!return_fits(&row.pc) || !fp_fits(&row.fp, kind) || cfa != (int32_t)cfa)
 		return (struct rule){ .kind = RULE_COMPLEX };
 	return (struct rule){ cfa, row.fp.offset, row.pc.offset, kind };
+}
+
+struct rule rule_compile(const struct cfi_entry *entry, uint64_t address)
+{
+	return rule_compile_row(entry, address, &(struct cfi_reach){});
 }

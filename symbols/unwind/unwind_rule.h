@@ -46,6 +46,10 @@ struct rule {
 
 struct rule rule_compile(const struct cfi_entry *entry, uint64_t address);
 
+/* The same, and how far the entry gives that rule. */
+struct rule rule_compile_row(const struct cfi_entry *entry, uint64_t address,
+			     struct cfi_reach *reach);
+
 /* Whether the rule is all that a step needs. */
 static inline bool rule_is_simple(struct rule rule)
 {

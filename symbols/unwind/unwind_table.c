@@ -1,10 +1,6 @@
 #include "symbols/unwind/unwind_table.h"
 
-#include "config/base/huge_pages.h"
 #include "symbols/unwind/cfi_row.h"
-
-#define RULE_SLOTS_MIN 256
-#define RULE_SLOTS_MAX (1 << 19)
 
 /* The dynamic loader's entry code has no CFI, and is shorter than this. */
 #define ENTRY_CODE_SIZE 128
@@ -31,10 +27,14 @@
 #define START_CONTEXT_SIZE 26
 #define ENDBR_SIZE 4
 
-/* Scanned rules are cached under their offsets with these bits, which no file's offset has. */
-#define KEY_SCANNED (UINT64_C(1) << 62)
-#define KEY_AFTER_CALL (UINT64_C(1) << 61)
-#define KEY_NO_CALL (UINT64_C(1) << 60)
+/* Other answers are cached as rules too, under the offset with bits that no file's offset has. */
+#define KEY_OFFSET_LIMIT (UINT64_C(1) << (RULE_KEY_BITS - 3))
+#define KEY_SCANNED (1 * KEY_OFFSET_LIMIT)
+#define KEY_SCANNED_AFTER_CALL (2 * KEY_OFFSET_LIMIT)
+#define KEY_NO_CALL (3 * KEY_OFFSET_LIMIT)
+#define KEY_NEVER_RETURNS (4 * KEY_OFFSET_LIMIT)
+
+#define ROW_BLOCK (1 << ROW_SHIFT)
 
 static uint64_t find_sigreturn(const struct elf_file *file)
 {
@@ -84,8 +84,8 @@ struct unwind_table *unwind_table_read(const struct elf_file *file)
 	    file->header.e_ident[EI_CLASS] != ELFCLASS64 || !(own = elf_file_clone(file)))
 		return NULL;
 	table = g_new0(struct unwind_table, 1);
-	table->rules = g_new0(struct cached_rule, RULE_SLOTS_MIN);
-	table->rule_mask = RULE_SLOTS_MIN - 1;
+	rule_cache_init(&table->rows);
+	rule_cache_init(&table->singles);
 	table->file = own;
 	cfi_read_eh_frame(&table->eh_frame, own);
 	cfi_read_debug_frame(&table->debug_frame, own);
@@ -113,7 +113,8 @@ void unwind_table_free(struct unwind_table *table)
 	code_without_cfi_clear(&table->code_without_cfi);
 	elf_file_close(table->debug_file);
 	elf_file_close(table->file);
-	g_free(table->rules);
+	rule_cache_clear(&table->singles);
+	rule_cache_clear(&table->rows);
 	g_free(table);
 }
 
@@ -140,29 +141,16 @@ void unwind_table_add_debug_file(struct unwind_table *table, const struct elf_fi
 	elf_file_detach(table->debug_file);
 }
 
-/* At its largest size the cache is emptied: the rules that still matter soon come back. */
-static void make_room(struct unwind_table *table)
+static struct rule recall(const struct unwind_table *table, uint64_t offset, uint64_t question)
 {
-	g_autofree struct cached_rule *old = table->rules;
-	size_t old_slots = table->rule_mask + 1, slots = MIN(old_slots * 2, RULE_SLOTS_MAX);
-
-	table->rules = huge_pages_alloc0(slots, sizeof(struct cached_rule));
-	table->rule_mask = slots - 1;
-	if (slots == old_slots) {
-		table->rule_count = 0;
-		return;
-	}
-	for (size_t i = 0; i < old_slots; i++)
-		if (old[i].rule.kind != RULE_UNSEEN)
-			*unwind_table_slot(table, old[i].offset) = old[i];
+	return rule_cache_find(&table->singles, 0, offset | question)->rule;
 }
 
-static void keep(struct unwind_table *table, uint64_t key, struct rule rule)
+static void keep(struct unwind_table *table, uint64_t offset, uint64_t question, struct rule rule)
 {
-	if (table->rule_count > table->rule_mask / 2)
-		make_room(table);
-	*unwind_table_slot(table, key) = (struct cached_rule){ key, rule };
-	table->rule_count++;
+	if (offset < KEY_OFFSET_LIMIT)
+		rule_cache_add(&table->singles, 0,
+			       (struct cached_rule){ offset | question, 1, rule });
 }
 
 static bool find_entry(const struct unwind_table *table, uint64_t address, struct cfi_entry *entry)
@@ -211,9 +199,9 @@ static struct rule rule_without_cfi(const struct unwind_table *table, uint64_t a
 }
 
 static struct rule rule_of_entry(const struct unwind_table *table, const struct cfi_entry *entry,
-				 uint64_t address)
+				 uint64_t address, struct cfi_reach *reach)
 {
-	struct rule rule = rule_compile(entry, address);
+	struct rule rule = rule_compile_row(entry, address, reach);
 
 	if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_FROM_SP && rule_keeps_frame_pointer(rule) &&
 	    code_without_cfi_lacks_record(&table->code_without_cfi, entry))
@@ -221,19 +209,39 @@ static struct rule rule_of_entry(const struct unwind_table *table, const struct 
 	return rule;
 }
 
+/* Whether the row alone gives the rule of these addresses. Entries may overlap. */
+static bool row_decides(const struct unwind_table *table, const struct cfi_entry *entry,
+			uint64_t first, uint64_t size)
+{
+	struct cfi_entry last;
+
+	return !table->go.functions && table->start_context - 1 - first >= size &&
+	       cfi_find(&table->eh_frame, first + size - 1, &last) &&
+	       last.program.bytes == entry->program.bytes;
+}
+
 struct rule unwind_table_compile(struct unwind_table *table, const struct image *image,
 				 uint64_t offset)
 {
 	struct rule rule = { .kind = RULE_NO_CFI };
+	struct cfi_reach reach = {};
 	struct cfi_entry entry;
-	uint64_t address;
+	uint64_t address, size;
 
 	/* The function before __start_context may end in a call, which never returns. */
 	if (image_address(image, offset, &address) && address + 1 != table->start_context &&
 	    !go_frames_rule(&table->go, address, &rule))
-		rule = find_entry(table, address, &entry) ? rule_of_entry(table, &entry, address)
-							  : rule_without_cfi(table, address);
-	keep(table, offset, rule);
+		rule = find_entry(table, address, &entry)
+			       ? rule_of_entry(table, &entry, address, &reach)
+			       : rule_without_cfi(table, address);
+	reach.back = MIN(reach.back, offset % ROW_BLOCK);
+	size = reach.back + 1 + MIN(reach.ahead, ROW_BLOCK - 1 - offset % ROW_BLOCK);
+	if (size > 1 && offset < KEY_OFFSET_LIMIT &&
+	    row_decides(table, &entry, address - reach.back, size))
+		rule_cache_add(&table->rows, ROW_SHIFT,
+			       (struct cached_rule){ offset - reach.back, size, rule });
+	else
+		keep(table, offset, 0, rule);
 	return rule;
 }
 
@@ -251,8 +259,8 @@ static bool overrules(const struct unwind_table *table, uint64_t address, struct
 struct rule unwind_table_scan(struct unwind_table *table, const struct image *image,
 			      uint64_t offset, bool after_call)
 {
-	uint64_t key = offset | KEY_SCANNED | (after_call ? KEY_AFTER_CALL : 0), address;
-	struct rule rule = unwind_table_slot(table, key)->rule, told;
+	uint64_t question = after_call ? KEY_SCANNED_AFTER_CALL : KEY_SCANNED, address;
+	struct rule rule = recall(table, offset, question), told;
 
 	if (rule.kind != RULE_UNSEEN)
 		return rule;
@@ -262,7 +270,7 @@ struct rule unwind_table_scan(struct unwind_table *table, const struct image *im
 	told = unwind_table_rule(table, image, offset);
 	if (told.kind != RULE_NO_CFI && !overrules(table, address, rule, told))
 		rule = (struct rule){ .kind = RULE_NO_CFI };
-	keep(table, key, rule);
+	keep(table, offset, question, rule);
 	return rule;
 }
 
@@ -281,7 +289,7 @@ static bool follows_no_call(const struct unwind_table *table, uint64_t address)
 bool unwind_table_follows_no_call(struct unwind_table *table, const struct image *image,
 				  uint64_t offset)
 {
-	struct rule answer = unwind_table_slot(table, offset | KEY_NO_CALL)->rule;
+	struct rule answer = recall(table, offset, KEY_NO_CALL);
 	uint64_t address;
 
 	if (answer.kind == RULE_UNSEEN) {
@@ -289,16 +297,15 @@ bool unwind_table_follows_no_call(struct unwind_table *table, const struct image
 			    follows_no_call(table, address + 1);
 
 		answer.kind = none ? RULE_OUTERMOST : RULE_NO_CFI;
-		keep(table, offset | KEY_NO_CALL, answer);
+		keep(table, offset, KEY_NO_CALL, answer);
 	}
 	return answer.kind == RULE_OUTERMOST;
 }
 
-/* The answer is cached as a rule, under a key that is no file's offset. */
 bool unwind_table_never_returns(struct unwind_table *table, const struct image *image,
 				uint64_t offset)
 {
-	struct rule answer = unwind_table_slot(table, ~offset)->rule;
+	struct rule answer = recall(table, offset, KEY_NEVER_RETURNS);
 	struct cfi_entry entry;
 	uint64_t address;
 
@@ -307,7 +314,7 @@ bool unwind_table_never_returns(struct unwind_table *table, const struct image *
 			     find_entry(table, address, &entry) && cfi_row_never_returns(&entry);
 
 		answer.kind = never ? RULE_OUTERMOST : RULE_NO_CFI;
-		keep(table, ~offset, answer);
+		keep(table, offset, KEY_NEVER_RETURNS, answer);
 	}
 	return answer.kind == RULE_OUTERMOST;
 }

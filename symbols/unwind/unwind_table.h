@@ -8,16 +8,13 @@
 #include "symbols/elf/plt.h"
 #include "symbols/unwind/code_without_cfi.h"
 #include "symbols/unwind/go_frames.h"
+#include "symbols/unwind/rule_cache.h"
 
-struct cached_rule {
-	uint64_t offset;
-	struct rule rule;
-};
+#define ROW_SHIFT RULE_SHIFT_MAX
 
 struct unwind_table {
-	struct cached_rule *rules; /* open addressing, at most half full */
-	uint32_t rule_mask;
-	uint32_t rule_count;
+	struct rule_cache rows;	   /* by file offset */
+	struct rule_cache singles; /* what is known of one offset alone */
 
 	struct elf_file *file;
 	struct cfi eh_frame;
@@ -88,24 +85,12 @@ bool unwind_table_never_returns(struct unwind_table *table, const struct image *
 bool unwind_table_same_function(const struct unwind_table *table, const struct image *image,
 				uint64_t offset, uint64_t other);
 
-static inline struct cached_rule *unwind_table_slot(const struct unwind_table *table,
-						    uint64_t offset)
-{
-	uint32_t at = offset * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-
-	for (;; at++) {
-		struct cached_rule *slot = &table->rules[at & table->rule_mask];
-
-		if (slot->offset == offset || slot->rule.kind == RULE_UNSEEN)
-			return slot;
-	}
-}
-
 static inline struct rule unwind_table_rule(struct unwind_table *table, const struct image *image,
 					    uint64_t offset)
 {
-	const struct cached_rule *slot = unwind_table_slot(table, offset);
+	const struct cached_rule *slot = rule_cache_find(&table->rows, ROW_SHIFT, offset);
 
-	return slot->rule.kind != RULE_UNSEEN ? slot->rule
-					      : unwind_table_compile(table, image, offset);
+	if (!slot->size)
+		slot = rule_cache_find(&table->singles, 0, offset);
+	return slot->size ? slot->rule : unwind_table_compile(table, image, offset);
 }

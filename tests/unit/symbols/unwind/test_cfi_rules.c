@@ -5,11 +5,12 @@
 #include <link.h>
 
 #include "symbols/core/arch.h"
-#include "symbols/unwind/unwind_rule.h"
+#include "symbols/unwind/unwind_table.h"
 #include "tests/unit/support/unit.h"
 
 /* A prime, so that all places in a prologue get their turn. */
 #define STRIDE 61
+#define CACHED_BYTES (1 << 15)
 
 struct epoch_samples {
 	unsigned int rows, simple;
@@ -77,6 +78,65 @@ TEST(rules_agree_with_libdw)
 	assert_true(samples.simple > 0.98 * samples.rows);
 }
 
+/* Asks for each address of the section's start, in an order that jumps about. */
+static size_t compare_cached(struct unwind_table *table, const char *section)
+{
+	const struct image by_address = {};
+	size_t compared = 0;
+	GElf_Shdr header;
+
+	if (!elf_file_find(table->file, section, &header))
+		return 0;
+	for (uint64_t i = 0; i < CACHED_BYTES; i++) {
+		uint64_t at = i * STRIDE % CACHED_BYTES, address = header.sh_addr + at;
+		struct rule cached, alone;
+		struct cfi_entry entry;
+
+		if (at >= header.sh_size || address + 1 == table->start_context)
+			continue;
+		cached = unwind_table_rule(table, &by_address, address);
+		if (!cfi_find(&table->eh_frame, address, &entry)) {
+			assert_false(rule_cache_find(&table->rows, ROW_SHIFT, address)->size);
+			continue;
+		}
+		alone = rule_compile(&entry, address);
+		if (cached.kind == RULE_NO_RECORD)
+			cached.kind = RULE_FROM_SP;
+		assert_memory_equal(&cached, &alone, sizeof(alone));
+		compared++;
+	}
+	return compared;
+}
+
+struct cached_counts {
+	size_t addresses, runs;
+};
+
+static int compare_library_cached(struct dl_phdr_info *library, size_t size G_GNUC_UNUSED,
+				  void *context)
+{
+	SCOPED_ELF struct elf_file *file =
+		elf_file_open(open(library->dlpi_name, O_RDONLY | O_CLOEXEC));
+	struct unwind_table *table = file ? unwind_table_read(file) : NULL;
+	struct cached_counts *counts = context;
+
+	if (!table)
+		return 0;
+	counts->addresses += compare_cached(table, ".text") + compare_cached(table, ".plt");
+	counts->runs += table->rows.count;
+	unwind_table_free(table);
+	return 0;
+}
+
+TEST(an_address_has_its_own_rule_whichever_neighbour_came_first)
+{
+	struct cached_counts counts = {};
+
+	dl_iterate_phdr(compare_library_cached, &counts);
+	assert_true(counts.addresses > CACHED_BYTES);
+	assert_in_range(counts.runs, counts.addresses / 200, counts.addresses / 5);
+}
+
 /* A CIE whose augmentation is z, the letter and R, then the FDE of 0x20 bytes at 0x1000. */
 static bool read_with_letter(char letter, struct cfi_entry *entry)
 {
@@ -120,6 +180,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rules_agree_with_libdw),
+		cmocka_unit_test(an_address_has_its_own_rule_whichever_neighbour_came_first),
 		cmocka_unit_test(an_unknown_letter_before_the_encoding_gives_no_range),
 	};
 

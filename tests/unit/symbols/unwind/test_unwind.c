@@ -211,8 +211,11 @@ TEST(damaged_cfi_is_survived)
 		memcpy(saved, bytes, sizeof(saved));
 		for (int i = 0; i <= round % 3; i++)
 			bytes[g_rand_int_range(random, 0, sizeof(saved))] = g_rand_int(random);
-		memset(table->rules, 0, (table->rule_mask + 1) * sizeof(*table->rules));
-		table->rule_count = table->serial = 0;
+		for (int i = 0; i < 2; i++) {
+			rule_cache_clear(i ? &table->rows : &table->singles);
+			rule_cache_init(i ? &table->rows : &table->singles);
+		}
+		table->serial = 0;
 		stack = (struct stack){ frames, 0, G_N_ELEMENTS(frames) };
 		ends[unwind_dwarf(unwinder, process->space, &caught, &stack)]++;
 		memcpy(bytes, saved, sizeof(saved));
