@@ -28,6 +28,7 @@ static struct history *make_history(const struct source *source)
 	history->taskstats_problems = source->taskstats_problems;
 	if (source->ops->sparse) {
 		history->origin = source->run.start;
+		history->newest_first = source->newest_first;
 		history->resolution = source->settings->output.batch ? 0 : NSEC_PER_SEC;
 	}
 	return history;
@@ -47,6 +48,7 @@ static struct session *make_session(struct source *source)
 		.reported = source->run.start,
 		.kept_after = UINT64_MAX,
 	};
+	source->step = session->history->resolution;
 	return session;
 }
 
@@ -134,9 +136,12 @@ static void take_slices(struct session *session)
 
 	while ((slice = g_queue_pop_head(&slices))) {
 		session->source->bytes_in_transit -= slice_cost(slice);
-		session->newest = slice->end;
+		session->newest = MAX(session->newest, slice->end);
 		history_add(session->history, slice);
 	}
+	session->source->step = session->history->resolution;
+	session->source->history_is_full =
+		session->history->newest_first && session->history->shortened;
 }
 
 static bool report_is_due(const struct session *session)

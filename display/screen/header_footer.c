@@ -440,6 +440,8 @@ static void note_input(const struct ui_state *ui, GPtrArray *lines, int width)
 	g_autofree char *damage = g_strdup_printf("Skipped %u file%s; ktop says why when it ends.",
 						  skipped, skipped == 1 ? "" : "s");
 
+	if (timeline->history->newest_first && !ui->target_ended)
+		wrap_text(lines, width, "Partial: older files are still being read.");
 	if (timeline->shortened && timeline->from > ui->query.from)
 		wrap_text(lines, width, "The recording's start does not fit in --history.");
 	if (timeline->resolution > NSEC_PER_SEC)

@@ -127,7 +127,14 @@ static void read_session(struct screen *screen)
 	session_update(screen->session);
 	if (session_newest(screen->session) != ui->newest)
 		follow(screen);
+	ui->must_update |= timeline_lacks_start(ui->timeline);
 	screen->must_draw |= ui->view->redraws_on_load;
+	/* The figures of a part must not stand as those of a whole input. */
+	if (ui->settings->input && !ui->target_ended &&
+	    session_state(screen->session) != SESSION_RUNNING) {
+		follow(screen);
+		ui->must_update = screen->urgent = true;
+	}
 	/* After the end, no refresh would pick up a name that arrived just after a query. */
 	screen->has_names |= ui->names_pending || ui->target_ended;
 

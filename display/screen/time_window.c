@@ -36,6 +36,9 @@ void window_place(struct ui_state *ui)
 	if (grain_of(ui))
 		query->to = MIN(end, ui->newest);
 	query->from = end - MIN(end, in_whole_steps(ui, ui->window));
+	/* So that a marked window does not grow as older files are read. */
+	if (ui->timeline && ui->timeline->history->newest_first && !ui->target_ended)
+		query->from = CLAMP(ui->timeline->from, query->from, query->to);
 	if (ui->view->needs_stacks)
 		*query = window_with_stacks(ui, *query);
 }

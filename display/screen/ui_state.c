@@ -114,7 +114,7 @@ void ui_follow(struct ui_state *ui, struct history *history, uint64_t newest)
 
 void ui_prepare(struct ui_state *ui, struct history *history)
 {
-	if (ui->query.event != ui->info->index) {
+	if (ui->query.event != ui->info->index || timeline_lacks_start(ui->timeline)) {
 		ui->query.event = ui->info->index;
 		ui_follow(ui, history, ui->newest);
 	}

@@ -124,15 +124,18 @@ static uint64_t step_of(const struct history *history, const GList *link)
 	       history->resolution;
 }
 
-/* Sums up the slices of the step that ends with `last`, and returns the link before them. */
-static GList *join_step(struct history *history, GList *last)
+/* Sums up the slices of the link's step, and returns the link before them. */
+static GList *join_step(struct history *history, GList *link)
 {
-	GList *first = last, *end = last->next;
+	const uint64_t step = step_of(history, link);
+	GList *first = link, *end = link->next;
 	struct slice *sum;
 
-	while (first->prev && step_of(history, first->prev) == step_of(history, last))
+	while (first->prev && step_of(history, first->prev) == step)
 		first = first->prev;
-	if (first == last)
+	while (end && step_of(history, end) == step)
+		end = end->next;
+	if (first->next == end)
 		return first->prev;
 	sum = slice_sum(first, end);
 	account_slice(history, sum);
@@ -146,21 +149,27 @@ static GList *join_step(struct history *history, GList *last)
 	return first->prev;
 }
 
+static GList *last_added(const struct history *history)
+{
+	return history->newest_first ? history->slices.head : history->slices.tail;
+}
+
 static void coarsen(struct history *history)
 {
 	/* Each is a multiple of the one before. */
 	static const unsigned int resolutions[] = { 2,	 10,   30,   60,    120,
 						    600, 1800, 3600, 21600, 86400 };
-	GList *newest = history->slices.tail;
-	uint64_t held = ((struct slice *)newest->data)->end -
+	GList *added = last_added(history);
+	GList *beside = history->newest_first ? added->next : added->prev;
+	uint64_t held = ((struct slice *)history->slices.tail->data)->end -
 			((struct slice *)history->slices.head->data)->start;
 
 	if (history->resolution <= NSEC_PER_SEC && !is_too_large(history))
 		return;
-	if (newest->prev && step_of(history, newest->prev) != step_of(history, newest))
-		join_step(history, newest->prev);
+	if (beside && step_of(history, beside) != step_of(history, added))
+		join_step(history, beside);
 	if (is_too_large(history))
-		join_step(history, newest);
+		join_step(history, added);
 	for (size_t i = 0; i < G_N_ELEMENTS(resolutions) && is_too_large(history); i++) {
 		if (resolutions[i] * NSEC_PER_SEC <= history->resolution ||
 		    resolutions[i] * NSEC_PER_SEC > held / STEPS_MIN)
@@ -174,7 +183,7 @@ static void coarsen(struct history *history)
 void history_finish(struct history *history)
 {
 	if (history->resolution > NSEC_PER_SEC)
-		join_step(history, history->slices.tail);
+		join_step(history, last_added(history));
 }
 
 static bool oldest_ends_by(const struct history *history, uint64_t time)
@@ -230,7 +239,11 @@ void history_add(struct history *history, struct slice *slice)
 	unsigned int epochs = g_hash_table_size(history->epochs);
 	bool new_epoch;
 
-	g_queue_push_tail(&history->slices, slice);
+	if (history->newest_first && history->shortened) {
+		slice_free(slice);
+		return;
+	}
+	(history->newest_first ? g_queue_push_head : g_queue_push_tail)(&history->slices, slice);
 	account_slice(history, slice);
 	if (slice->log)
 		slice_sort_log(slice);

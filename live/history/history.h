@@ -35,6 +35,7 @@ struct history {
 	 */
 	uint64_t resolution;
 	uint64_t origin;
+	bool newest_first; /* it grows at its start, until it is full */
 
 	/* As of the last history_request_sources(), for whoever else needs a file read. */
 	struct worker_pool *workers;

@@ -56,6 +56,11 @@ void time_steps_free(struct time_steps *steps)
 	g_free(steps);
 }
 
+uint64_t time_steps_least_seconds(uint64_t seconds)
+{
+	return UINT64_C(1) << (g_bit_storage(seconds / TIME_STEPS_MAX) - 1);
+}
+
 /* A stored slice is rounded to whole seconds, and a sum of slices may have gaps in it. */
 int64_t slice_wall_start(const struct slice *slice)
 {

@@ -66,6 +66,9 @@ static inline struct time_step *time_steps_at(const struct time_steps *steps, si
 	return &g_array_index(steps->list, struct time_step, index);
 }
 
+/* Steps that hold so many recorded seconds begin at multiples of the result, in Unix time. */
+uint64_t time_steps_least_seconds(uint64_t seconds);
+
 int64_t slice_wall_start(const struct slice *slice);
 
 /* For a scan: it adds each slice of its range, and then opens a slice's step for its entries. */

@@ -86,6 +86,14 @@ void timeline_free(struct timeline *timeline)
 	g_free(timeline);
 }
 
+bool timeline_lacks_start(const struct timeline *timeline)
+{
+	const struct history *history = timeline ? timeline->history : NULL;
+
+	return history && history->newest_first && history->slices.length &&
+	       ((const struct slice *)history->slices.head->data)->start != timeline->from;
+}
+
 void timeline_inherit(struct timeline *timeline, const struct timeline *previous)
 {
 	size_t next = 0;

@@ -38,6 +38,9 @@ struct timeline_filter {
 struct timeline *timeline_new(struct history *history, unsigned int event);
 void timeline_free(struct timeline *timeline);
 
+/* Whether a history that is read newest first has grown since. It takes NULL. */
+bool timeline_lacks_start(const struct timeline *timeline);
+
 /* Takes over the filtered loads of the history's previous timeline, but for the last seconds. */
 void timeline_inherit(struct timeline *timeline, const struct timeline *previous);
 

@@ -9,6 +9,7 @@
 
 #include "config/base/compare.h"
 #include "config/base/errors.h"
+#include "config/base/fd.h"
 #include "config/parse/date_time.h"
 #include "live/codec/recording_file_name.h"
 #include "symbols/core/symbolize.h"
@@ -366,23 +367,42 @@ void file_set_clear(struct file_set *files)
 }
 
 /* A folder may hold a FIFO, and opening that must not block. */
-static struct parsed_profile *read_path(const char *path, GError **error)
+static int open_regular(const char *path, struct stat *status, GError **error)
 {
-	g_autoptr(GByteArray) bytes = g_byte_array_new();
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	struct parsed_profile *profile = NULL;
-	struct stat status;
 
 	if (fd < 0) {
 		format_error(error, "%s", g_strerror(errno));
-		return NULL;
-	}
-	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
+	} else if (fstat(fd, status) || !S_ISREG(status->st_mode)) {
 		format_error(error, "it is not a regular file");
-	else
-		profile = read_open(fd, bytes, error);
-	close(fd);
-	return profile;
+		close(fd);
+		fd = -1;
+	}
+	return fd;
+}
+
+static struct parsed_profile *read_path(const char *path, GError **error)
+{
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	struct stat status;
+	SCOPED_FD int fd = open_regular(path, &status, error);
+
+	return fd < 0 ? NULL : read_open(fd, bytes, error);
+}
+
+struct parsed_profile *profile_file_read_small(const char *path, size_t max)
+{
+	g_autofree uint8_t *bytes = NULL;
+	struct stat status;
+	SCOPED_FD int fd = open_regular(path, &status, NULL);
+
+	if (fd < 0 || (uint64_t)status.st_size > max)
+		return NULL;
+	/* Asking for one more byte tells whether the size is true. */
+	bytes = g_malloc(status.st_size + 1);
+	if (read(fd, bytes, status.st_size + 1) != status.st_size)
+		return NULL;
+	return profile_parse_up_to(bytes, status.st_size, max, NULL);
 }
 
 bool file_set_wants(const struct file_set *files, const struct profile_interval *interval)

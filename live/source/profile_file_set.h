@@ -16,7 +16,7 @@ struct profile_file {
 	unsigned int series; /* shared by the files of one host in one folder */
 	bool excluded;	     /* it is damaged, a duplicate, or out of the range */
 	bool in_folder;
-	struct parsed_profile *kept;  /* if it is a pipe, or the only input */
+	struct parsed_profile *kept;  /* if it is a pipe or the only input, or was read ahead */
 	GHashTable *duplicate_scopes; /* by interval, for profile_overlap.c; or NULL */
 };
 
@@ -44,6 +44,9 @@ void file_set_clear(struct file_set *files);
 
 /* Parses a file. Returns NULL if it is excluded, with a warning if it turns out to be faulty. */
 struct parsed_profile *file_set_read(struct file_set *files, struct profile_file *file);
+
+/* Any thread. NULL for a file that is faulty, or takes over `max` bytes packed or unpacked. */
+struct parsed_profile *profile_file_read_small(const char *path, size_t max);
 
 /* Whether the interval overlaps --since and --until. A sum may stick out by at most a second. */
 bool file_set_wants(const struct file_set *files, const struct profile_interval *interval);

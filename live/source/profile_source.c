@@ -1,23 +1,30 @@
 /*
  * The source for inputs that have their names in them: pprof files, folded stacks and recorded
- * folders. It waits for the display, and gives the same slices every time.
+ * folders. It waits for the display, and gives reports the same slices every time.
  *
  * Slices lie on the schedule's grid, with none where nothing was recorded. Each holds the recorded
  * seconds of all hosts whose midpoints fall into it, and knows how much time those really took.
+ * Where the display would only sum them up, a slice has many seconds.
+ *
+ * For the screen, folders are read from the newest second back.
  */
 #include "live/source/source.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
 #include "config/base/clock.h"
+#include "config/base/progress.h"
 #include "config/parse/option_values.h"
+#include "live/query/time_steps.h"
 #include "live/source/profile_importer.h"
 #include "live/source/profile_metadata.h"
 #include "live/source/profile_overlap.h"
+#include "live/source/profile_read_ahead.h"
 
-#define PROGRESS_AFTER (500 * NSEC_PER_MSEC)
-#define ERASE_LINE "\033[K"
+/* A slice stops growing at this size, or at this part of --history. */
+#define SLICE_BYTES_MAX (2 << 20)
+#define SLICE_HISTORY_PARTS 32
+
+/* A name tells only roughly when its file ends, so going back keeps ten of each series open. */
+#define NEWEST_FIRST_SERIES_MAX 16
 
 /* How many of the latest time ranges are remembered, to count parallel series' time once. */
 #define COVERED_RANGES_MAX 4096
@@ -41,6 +48,7 @@ struct profile_source {
 /* An interval of an open profile that has not been imported yet. */
 struct queued_interval {
 	uint64_t time;
+	uint64_t rank; /* see rank_of() */
 	uint64_t serial;
 	struct imported_profile *open; /* a GRcBox */
 	const struct profile_interval *interval;
@@ -54,17 +62,21 @@ struct time_range {
 struct merge {
 	struct profile_source *source;
 	struct importer *importer;
+	bool newest_first;
+	GPtrArray *files; /* in the order of reading */
+	struct read_ahead *read_ahead;
 	GSequence *queue;
 	bool told_of_stacks;
 	uint64_t serial;
 	size_t files_read;
-	GArray *covered;      /* disjoint time ranges, in order */
-	GHashTable *filters;  /* those that were reported */
-	GHashTable *left_out; /* names of events that were warned of */
-	struct slice *slice;  /* or NULL */
-	uint64_t span;	      /* of that slice */
-	uint64_t reached;     /* end of the last slice */
-	uint64_t progress_at; /* when to start showing progress; UINT64_MAX for never */
+	GArray *covered;	   /* disjoint ranges of ranks, in order */
+	GHashTable *filters;	   /* those that were reported */
+	GHashTable *left_out;	   /* names of events that were warned of */
+	struct slice *slice;	   /* or NULL */
+	uint64_t span;		   /* of that slice */
+	uint64_t reached;	   /* going forward, the end of the last slice */
+	uint64_t seconds;	   /* of the grid that have had an interval */
+	struct progress *progress; /* or NULL */
 };
 
 static bool check_flags(const struct settings *settings, const char *name, GError **error)
@@ -124,6 +136,18 @@ static bool choose_sides(struct profile_source *source, GError **error)
 	return true;
 }
 
+/* A limit such as --duration counts from the start, and other files may be one long sum. */
+static bool can_go_back(const struct profile_source *source)
+{
+	const GPtrArray *list = source->files.list;
+
+	for (size_t i = 0; i < list->len; i++)
+		if (!((const struct profile_file *)list->pdata[i])->in_folder)
+			return false;
+	return source->base.schedule.end == UINT64_MAX &&
+	       source->files.series_count <= NEWEST_FIRST_SERIES_MAX;
+}
+
 static bool profiles_open(struct source *base, struct input_file *first, GError **error)
 {
 	struct profile_source *source = (struct profile_source *)base;
@@ -136,6 +160,7 @@ static bool profiles_open(struct source *base, struct input_file *first, GError 
 	    !source_set_recorded(base, &metadata->info, NO_STACKS, error))
 		return false;
 	base->schedule = schedule_make(settings, metadata->start);
+	base->newest_first = !settings->output.batch && can_go_back(source);
 	base->run.resolved = true;
 	base->run.foreign = metadata->foreign;
 	base->run.measured_busy = metadata->measured_busy;
@@ -178,12 +203,18 @@ static int compare_queued(const void *left, const void *right, void *unused G_GN
 {
 	const struct queued_interval *a = left, *b = right;
 
-	if (a->time != b->time)
-		return a->time > b->time ? 1 : -1;
+	if (a->rank != b->rank)
+		return a->rank > b->rank ? 1 : -1;
 	return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
-/* The sort key: the middle of the interval's last second. An undated interval comes first. */
+/* A time, counted in the direction of reading. */
+static uint64_t rank_of(const struct merge *merge, uint64_t time)
+{
+	return merge->newest_first ? UINT64_MAX - time : time;
+}
+
+/* The middle of the interval's last second. An undated interval comes first. */
 static uint64_t time_of(const struct profile_interval *interval)
 {
 	return (interval->end ?: interval->length) - MIN(interval->length, NSEC_PER_SEC) / 2;
@@ -234,17 +265,15 @@ static void tell_filter(struct merge *merge, const char *filter, const struct pr
 
 static void tell_progress(struct merge *merge)
 {
-	struct profile_source *source = merge->source;
-	unsigned int percent = 100 * merge->files_read / source->files.list->len;
-
-	source->skipped = source->files.skipped;
-	if (atomic_exchange(&source->percent_read, percent) != percent &&
-	    clock_now() > merge->progress_at)
-		fprintf(stderr, "ktop: reading, %u%%" ERASE_LINE "\r", percent);
+	merge->source->skipped = merge->source->files.skipped;
+	merge->source->percent_read = 100 * merge->files_read / merge->files->len;
+	if (merge->progress)
+		merge->progress->done = merge->files_read;
 }
 
-static void read_file(struct merge *merge, struct profile_file *file)
+static void read_file(struct merge *merge)
 {
+	struct profile_file *file = read_ahead_take(merge->read_ahead);
 	struct file_set *files = &merge->source->files;
 	struct parsed_profile *profile = file_set_read(files, file);
 	struct imported_profile *open;
@@ -262,8 +291,9 @@ static void read_file(struct merge *merge, struct profile_file *file)
 	for (size_t i = 0; i < profile->intervals->len; i++) {
 		const struct profile_interval *interval =
 			&g_array_index(profile->intervals, struct profile_interval, i);
-		struct queued_interval queued = { time_of(interval), merge->serial++, open,
-						  interval };
+		struct queued_interval queued = { time_of(interval),
+						  rank_of(merge, time_of(interval)),
+						  merge->serial++, open, interval };
 
 		if (!file_set_wants(files, interval) || !overlap_trim(file, profile, i))
 			continue;
@@ -274,10 +304,10 @@ static void read_file(struct merge *merge, struct profile_file *file)
 	g_rc_box_release_full(open, (GDestroyNotify)importer_close);
 }
 
-/* Returns the earliest interval, after reading each file that may hold it. NULL at the end. */
+/* Returns the next interval, after reading each file that may hold it. NULL at the end. */
 static struct queued_interval *next_queued(struct merge *merge)
 {
-	const GPtrArray *list = merge->source->files.list;
+	const GPtrArray *list = merge->files;
 
 	while (!merge->source->base.stop_asked) {
 		GSequenceIter *first = g_sequence_get_begin_iter(merge->queue);
@@ -286,9 +316,11 @@ static struct queued_interval *next_queued(struct merge *merge)
 		struct profile_file *file =
 			merge->files_read < list->len ? list->pdata[merge->files_read] : NULL;
 
-		if (!file || (queued && queued->time < file->start))
+		if (!file ||
+		    (queued &&
+		     queued->rank < rank_of(merge, merge->newest_first ? file->end : file->start)))
 			return queued;
-		read_file(merge, file);
+		read_file(merge);
 	}
 	return NULL;
 }
@@ -299,7 +331,9 @@ static struct queued_interval *next_queued(struct merge *merge)
  */
 static uint64_t take_time(struct merge *merge, const struct profile_interval *interval)
 {
-	struct time_range joined = { interval->end - interval->length, interval->end };
+	const uint64_t start = rank_of(merge, interval->end - interval->length);
+	const uint64_t end = rank_of(merge, interval->end);
+	struct time_range joined = { MIN(start, end), MAX(start, end) };
 	GArray *covered = merge->covered;
 	uint64_t before = 0;
 
@@ -328,6 +362,8 @@ static void post_slice(struct merge *merge)
 	if (!slice)
 		return;
 	importer_seal(merge->importer, slice);
+	if (merge->newest_first)
+		slice_reverse_epochs(slice);
 	slice_set_span(slice, merge->span);
 	merge->reached = slice->end;
 	merge->span = 0;
@@ -335,18 +371,69 @@ static void post_slice(struct merge *merge)
 	source_wait_for_display(&merge->source->base);
 }
 
-static void add_queued(struct merge *merge, const struct queued_interval *queued)
+/* The part of the grid that the interval falls into. A long one reaches back over several. */
+static struct time_range place_of(const struct merge *merge, const struct queued_interval *queued)
 {
 	const struct schedule *schedule = &merge->source->base.schedule;
+	const uint64_t earliest = merge->newest_first ? schedule->start : merge->reached;
+	const uint64_t length = merge->newest_first ? 0 : queued->interval->length;
+	uint64_t time = MAX(queued->time, earliest);
+	uint64_t early = time - MIN(time, length - MIN(length, NSEC_PER_SEC));
+
+	return (struct time_range){ schedule_slice_start(schedule, MAX(early, earliest)),
+				    schedule_slice_end(schedule, time) };
+}
+
+/* Whether the display has no use for a boundary between the open slice and the place. */
+static bool share_a_step(const struct merge *merge, struct time_range place)
+{
+	const struct schedule *schedule = &merge->source->base.schedule;
+	const struct slice *slice = merge->slice;
+	uint64_t step = merge->source->base.step;
+
+	if (step)
+		return step > NSEC_PER_SEC && (slice->end - 1 - schedule->start) / step ==
+						      (place.to - 1 - schedule->start) / step;
+	/* Of all reports, only a page tells time within its range. */
+	step = time_steps_least_seconds(merge->seconds);
+	return step > 1 && slice->start / NSEC_PER_SEC / step == place.from / NSEC_PER_SEC / step &&
+	       schedule_last_refresh(schedule, place.from) <= slice->start;
+}
+
+/* Takes the place into the open slice, if it comes right after in the direction of reading. */
+static bool extend_slice(struct merge *merge, struct time_range place)
+{
+	const struct source *source = &merge->source->base;
+	struct slice *slice = merge->slice;
+
+	if ((merge->newest_first ? place.to != slice->start : place.from != slice->end) ||
+	    place.to - place.from > NSEC_PER_SEC || !share_a_step(merge, place) ||
+	    importer_open_bytes(merge->importer, slice) >
+		    MIN(source->settings->time.history_size / SLICE_HISTORY_PARTS, SLICE_BYTES_MAX))
+		return false;
+	merge->seconds++;
+	slice->start = MIN(slice->start, place.from);
+	slice->end = MAX(slice->end, place.to);
+	return true;
+}
+
+/* After a step of the clock, an interval may come too late for its own slice. */
+static bool is_beyond_slice(const struct merge *merge, const struct queued_interval *queued)
+{
+	if (merge->newest_first)
+		return MAX(queued->time, merge->source->base.schedule.start) < merge->slice->start;
+	return queued->time >= merge->slice->end;
+}
+
+static void add_queued(struct merge *merge, const struct queued_interval *queued)
+{
 	const struct profile_interval *interval = queued->interval;
-	uint64_t time = MAX(queued->time, merge->reached);
 
 	if (!merge->slice) {
-		uint64_t early =
-			time - MIN(time, interval->length - MIN(interval->length, NSEC_PER_SEC));
+		struct time_range place = place_of(merge, queued);
 
-		merge->slice = slice_new(schedule_slice_start(schedule, MAX(early, merge->reached)),
-					 schedule_slice_end(schedule, time));
+		merge->slice = slice_new(place.from, place.to);
+		merge->seconds++;
 	}
 	merge->slice->wall_time =
 		MAX(merge->slice->wall_time, (int64_t)(interval->end / NSEC_PER_USEC));
@@ -356,25 +443,38 @@ static void add_queued(struct merge *merge, const struct queued_interval *queued
 
 static enum session_state play(struct merge *merge)
 {
-	const struct profile_source *source = merge->source;
+	const struct source *source = &merge->source->base;
 	const struct queued_interval *queued;
 
-	while ((queued = next_queued(merge))) {
-		if (merge->slice && queued->time >= merge->slice->end)
+	while (!source->history_is_full && (queued = next_queued(merge))) {
+		if (queued->time >= source->schedule.end) {
 			post_slice(merge);
-		if (queued->time >= source->base.schedule.end)
 			return SESSION_TIME_UP;
+		}
+		if (merge->slice && is_beyond_slice(merge, queued) &&
+		    !extend_slice(merge, place_of(merge, queued)))
+			post_slice(merge);
 		add_queued(merge, queued);
 		g_sequence_remove(g_sequence_get_begin_iter(merge->queue));
 	}
 	post_slice(merge);
-	return source->base.stop_asked ? SESSION_STOPPED : SESSION_TARGET_ENDED;
+	return source->stop_asked ? SESSION_STOPPED : SESSION_TARGET_ENDED;
+}
+
+static GPtrArray *order_files(const GPtrArray *list, bool newest_first)
+{
+	GPtrArray *files = g_ptr_array_sized_new(list->len);
+
+	for (size_t i = 0; i < list->len; i++)
+		g_ptr_array_add(files, list->pdata[newest_first ? list->len - 1 - i : i]);
+	return files;
 }
 
 static enum session_state profiles_run(struct source *base)
 {
 	struct profile_source *source = (struct profile_source *)base;
 	const struct settings *settings = base->settings;
+	g_autoptr(GPtrArray) files = order_files(source->files.list, base->newest_first);
 	g_autoptr(GSequence) queue = g_sequence_new(queued_free);
 	g_autoptr(GArray) covered = g_array_new(false, false, sizeof(struct time_range));
 	g_autoptr(GHashTable) left_out =
@@ -384,21 +484,25 @@ static enum session_state profiles_run(struct source *base)
 	struct merge merge = {
 		.source = source,
 		.importer = importer_new(settings, &source->metadata),
+		.newest_first = base->newest_first,
+		.files = files,
+		.read_ahead = read_ahead_new(files),
 		.queue = queue,
 		.covered = covered,
 		.filters = filters,
 		.left_out = left_out,
 		.reached = source->base.schedule.start,
-		.progress_at = settings->output.batch && !input_is_in_background(settings) &&
-					       isatty(STDERR_FILENO)
-				       ? clock_now() + PROGRESS_AFTER
-				       : UINT64_MAX,
 	};
 	enum session_state state;
 
+	if (files->len > 1 && !input_is_in_background(settings))
+		merge.progress =
+			progress_begin(files->len, "reading %s",
+				       settings->inputs[1] ? "the inputs" : settings->input);
 	state = play(&merge);
-	if (clock_now() > merge.progress_at)
-		fputs(ERASE_LINE, stderr);
+	source->skipped = source->files.skipped;
+	progress_end(&merge.progress);
+	read_ahead_free(merge.read_ahead);
 	importer_free(merge.importer);
 	return state;
 }

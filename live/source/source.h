@@ -28,6 +28,7 @@ struct source {
 	struct load_requests *requests;	  /* NULL if frames come with their names */
 	struct collector *collector;	  /* likewise */
 	struct parsed_profile *two_sided; /* the input, if run.sides says that it has two */
+	bool newest_first;		  /* each slice ends by the start of the one before */
 	unsigned int taskstats_problems;  /* why there will be no task statistics */
 
 	/* Shared with the collector thread. Wake the inbox after setting a request. */
@@ -36,6 +37,8 @@ struct source {
 	atomic_bool stop_asked;
 	atomic_bool stacks_asked;
 	atomic_uint_fast64_t bytes_in_transit; /* the display subtracts what it takes */
+	atomic_uint_fast64_t step;	       /* the history's resolution, or 0 */
+	atomic_bool history_is_full;	       /* with `newest_first`: it takes nothing older */
 	_Atomic enum session_state state;      /* changes after the last slice is posted */
 
 	pthread_t thread;

@@ -150,6 +150,16 @@ void slice_add_epoch_samples(struct slice *slice, const struct epoch_samples *mo
 	g_array_set_size(entries, 0);
 }
 
+void slice_reverse_epochs(struct slice *slice)
+{
+	for (size_t i = 0, j = slice->by_epoch->len; i + 1 < j; i++) {
+		struct epoch_samples first = *slice_epoch_samples(slice, i);
+
+		*slice_epoch_samples(slice, i) = *slice_epoch_samples(slice, --j);
+		*slice_epoch_samples(slice, j) = first;
+	}
+}
+
 void event_counts_add(struct event_counts *sum, const struct event_counts *counts)
 {
 	sum->samples += counts->samples;
@@ -200,8 +210,12 @@ struct slice *slice_sum(const GList *first, const GList *end)
 
 			if (last && (last->epoch != samples->epoch || last->flat != samples->flat))
 				slice_add_epoch_samples(sum, last, entries, &scratch);
+			/* Where time was read backwards, an earlier slice knows more of its epoch.
+			 */
+			if (!entries->len ||
+			    epoch_bytes(&samples->fill) >= epoch_bytes(&last->fill))
+				last = samples;
 			g_array_append_vals(entries, samples->entries, samples->count);
-			last = samples;
 		}
 	}
 	if (last)

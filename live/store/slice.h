@@ -127,6 +127,9 @@ static inline void slice_set_span(struct slice *slice, uint64_t span)
 void slice_add_epoch_samples(struct slice *slice, const struct epoch_samples *model,
 			     GArray *entries, struct index_map *scratch);
 
+/* For a slice that was filled from its end, so that each epoch meets its like in a sum. */
+void slice_reverse_epochs(struct slice *slice);
+
 /* Extends `sum` by a later slice: by its span and its counts, and not its samples. */
 void slice_add_figures(struct slice *sum, const struct slice *slice);
 
