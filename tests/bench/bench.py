@@ -26,6 +26,7 @@ perf_data.files
 
 recorder.recording
 recorder.service
+folders.folders
 
 events.tracepoints
 events.waits
