@@ -39,6 +39,8 @@ runtimes.scripts
 runtimes.vms
 
 scale.scale
+stacks.reports
+stacks.keys
 page.page
 engine.engine
 """.split()

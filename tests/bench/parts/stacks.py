@@ -1,0 +1,118 @@
+"""Reports and keys on profiles of 50,000 and 500,000 distinct stacks."""
+
+import os
+import select
+import shutil
+import subprocess
+import time
+
+from common import KTOP, on_a_terminal, row, table
+from many_stacks import profiles
+from measure import cpu_seconds, running
+
+SIZES = [int(size) for size in os.environ.get("STACKS", "50000 500000").split()]
+PEER_SECONDS = 20
+DOWN, ESCAPE = b"\x1b[B", b"\x1b"
+
+# Each is a line of the table, the keys that lead up to it, and the key that is timed.
+KEYS = [
+    ("open the call tree", [], b"2"),
+    ("open all above the threshold", [], b"E"),
+    ("filter it", [b"/"], b"x"),
+    ("invert it", [ESCAPE], b"v"),
+    ("open the flame graph", [], b"3"),
+    ("zoom into a frame", [DOWN, DOWN], b"\r"),
+    ("search it", [b"/"], b"x"),
+    ("hide the kernel", [ESCAPE], b"K"),
+    ("open a frame's callers", [], b"c"),
+    ("back to the functions", [], b"1"),
+    ("sort them by the next column", [], b"s"),
+    ("group them by thread name", [], b"T"),
+    ("rewind the flame graph", [b"3"], b"["),
+    ("compare it with a marked window", [], b"b"),
+]
+
+
+def cost(argv):
+    """Seconds and megabytes at the peak."""
+    if not shutil.which(argv[0]):
+        return "absent"
+    limit = ["timeout", PEER_SECONDS] if argv[0] != KTOP else []
+    start = time.monotonic()
+    with running([*limit, *argv], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if limit and process.returncode == 124:
+        return f"over {PEER_SECONDS} s"
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, argv)
+    return (f"{time.monotonic() - start:.2f} s ({usage.ru_utime + usage.ru_stime:.2f}), "
+            f"{usage.ru_maxrss / 1024:.0f} MB")
+
+
+def reports_on(count):
+    """Each is its title, ktop's flags, and a peer's name and command."""
+    now, before = profiles(count), profiles(count, "before")
+    data, pprof, folded = (["--input", now[ending]] for ending in ("data", "pb.gz", "folded"))
+    perf_report = ["perf", "report", "--stdio", "-i", now["data"]]
+    top = ["go", "tool", "pprof", "-symbolize=none", "-top"]
+    return [
+        ("perf.data, `-E 0`", [*data, "-E0"], "perf report", [*perf_report, "-g", "callee"]),
+        ("the same, with callees", [*data, "-E0", "--call-graph=caller"]),
+        ("perf.data, `--baseline`", [*data, "--baseline", before["data"]],
+         "perf diff", ["perf", "diff", before["data"], now["data"]]),
+        ("pprof, `-E 0`", [*pprof, "-E0"], "pprof -top", [*top, now["pb.gz"]]),
+        ("pprof, `--baseline`", [*pprof, "--baseline", before["pb.gz"]],
+         "pprof -diff_base", [*top, "-diff_base", before["pb.gz"], now["pb.gz"]]),
+        ("folded, `-E 0`", [*folded, "-E0"]),
+        ("folded, `--baseline`", [*folded, "--baseline", before["folded"]]),
+        ("perf.data, `--hierarchy`", [*data, "-E0", "--hierarchy"]),
+        *((f"perf.data to {name}", [*data, "-E0", f"--format={name}"])
+          for name in ("json", "folded", "pprof", "html")),
+        ("the same, with `--baseline`", [*data, "--format=html", "--baseline", before["data"]]),
+    ]
+
+
+def reports():
+    table("Reports on many stacks: time (CPU time), and memory", "Stacks", "Report", "ktop", "Peer",
+          "Its cost")
+    for count in SIZES:
+        for title, flags, *peer in reports_on(count):
+            row(f"{count:,}", title, cost([KTOP, *flags]), *([peer[0], cost(peer[1])] if peer
+                                                            else ["", ""]))
+
+
+def settle(process, master, rest=0.15):
+    """Waits until ktop rests, and returns when it last ran."""
+    last, cpu = time.monotonic(), None
+    while time.monotonic() < last + rest:
+        if select.select([master], [], [], 0.004)[0]:
+            os.read(master, 65536)
+        if cpu != (cpu := cpu_seconds(process.pid)):
+            last = time.monotonic()
+    return last
+
+
+def time_keys(path):
+    times = []
+    argv = [KTOP, "--input", path, "--tui", "--history=256M", "--window=1h"]
+    with on_a_terminal(argv) as (process, master):
+        select.select([master], [], [])
+        settle(process, master, 1)
+        for _, before, key in KEYS:
+            for leading in before:
+                os.write(master, leading)
+                settle(process, master)
+            start, cpu = time.monotonic(), cpu_seconds(process.pid)
+            os.write(master, key)
+            times.append(f"{1e3 * (settle(process, master) - start):.0f} "
+                         f"({1e3 * (cpu_seconds(process.pid) - cpu):.0f})")
+    return times
+
+
+def keys():
+    table("From a key until the view is done, on many stacks: ms (of CPU)", "Key",
+          *(f"{count:,} stacks" for count in SIZES))
+    columns = [time_keys(profiles(count)["data"]) for count in SIZES]
+    for (title, *_), *times in zip(KEYS, *columns):
+        row(title, *times)
