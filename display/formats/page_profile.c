@@ -163,8 +163,8 @@ void page_profile_print(GString *out, const struct stack_report *report)
 	page_print_string(out, "{\"host\":", report->info->run->host);
 	page_context_print(out, report);
 	if (report->comparison) {
-		struct call_tree *tree = diff_trees(&report->comparison->diff, report->stacks,
-						    report->before, false);
+		struct call_tree *tree =
+			diff_trees(&report->comparison->diff, report->stacks, report->before);
 
 		print_tree(out, report, tree);
 		print_baseline(out, report->comparison, tree);

@@ -24,7 +24,7 @@ static struct history *history_before(const struct ui_state *ui, struct history 
 static void drop_results(struct compare_mode *mode)
 {
 	g_clear_pointer(&mode->table, table_free);
-	g_clear_pointer(&mode->tree, call_tree_free);
+	g_clear_pointer(&mode->stacks, stack_list_unref);
 	g_clear_pointer(&mode->zoom, g_free);
 }
 
@@ -193,36 +193,31 @@ struct table *compare_mode_join_table(struct ui_state *ui, struct table *now)
 	return joined;
 }
 
-struct call_tree *compare_mode_join_tree(struct ui_state *ui, struct history *history,
-					 bool inverted)
+struct stack_list *compare_mode_stacks(struct ui_state *ui, struct history *history,
+				       struct stack_list *now)
 {
 	struct compare_mode *mode = &ui->baseline;
-	const unsigned int flags = CALLS_JOIN_INLINED | CALLS_MARK_ENDS;
-	struct call_tree *now, *joined;
 
 	if (!mode->marked || !info_before(ui)->status->stacks)
 		return NULL;
 	/* A recording may be long, and does not change. */
-	if (!recording_of(ui) || !mode->tree) {
+	if (!recording_of(ui) || !mode->stacks) {
 		const struct query query =
 			recording_of(ui) ? mode->query : window_with_stacks(ui, query_before(ui));
 
-		call_tree_free(mode->tree);
-		mode->tree = call_tree_new(flags);
-		call_tree_add(mode->tree, history_before(ui, history), &query);
-		call_tree_name_jit(mode->tree);
+		stack_list_unref(mode->stacks);
+		mode->stacks = query_stack_list(history_before(ui, history), &query,
+						STACKS_UNDER_COMMANDS);
 	}
-	if (!recording_of(ui) && !mode->tree->totals.span)
+	if (recording_of(ui)) {
+		diff_match_stacks(&mode->comparison->diff, now, mode->stacks);
+		mode->warning = comparison_describe_few_matches(mode->comparison, "frames", NULL);
+	} else if (mode->stacks->totals.span) {
+		set_comparison(ui, &now->totals, &mode->stacks->totals);
+	} else {
 		return NULL;
-	now = call_tree_new(flags);
-	call_tree_add(now, history, &ui->query);
-	call_tree_name_jit(now);
-	if (!recording_of(ui))
-		set_comparison(ui, &now->totals, &mode->tree->totals);
-	joined = diff_trees(&mode->comparison->diff, now, mode->tree, inverted);
-	mode->warning = comparison_describe_few_matches(mode->comparison, "frames", NULL);
-	call_tree_free(now);
-	return joined;
+	}
+	return mode->stacks;
 }
 
 struct comparison *compare_mode_for_page(const struct ui_state *ui, struct history *history,

@@ -20,9 +20,12 @@ void compare_mode_invalidate(struct ui_state *ui);
 /* Takes over the table of ui->query. In compare mode, returns its diff in its place. */
 struct table *compare_mode_join_table(struct ui_state *ui, struct table *now);
 
-/* A new tree with both sides; NULL outside compare mode, or if the baseline has no stacks. */
-struct call_tree *compare_mode_join_tree(struct ui_state *ui, struct history *history,
-					 bool inverted);
+/*
+ * Lends the stacks to compare with those of ui->query; NULL outside compare mode, or if the
+ * baseline has none.
+ */
+struct stack_list *compare_mode_stacks(struct ui_state *ui, struct history *history,
+				       struct stack_list *now);
 
 /*
  * In compare mode, a new comparison and the baseline's stacks, for a saved page. NULL if the

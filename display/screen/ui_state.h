@@ -21,7 +21,7 @@ struct compare_mode {
 	struct query query; /* that `table` and `tree` are the results of */
 	char *zoom;	    /* its zoom, in words */
 	struct table *table;
-	struct call_tree *tree; /* NULL until a view needs stacks */
+	struct stack_list *stacks; /* NULL until a view needs them */
 
 	/* Only with --baseline. */
 	struct table *names[SIDE_COUNT];

@@ -6,7 +6,6 @@
 #include "live/query/history_scan.h"
 #include "live/store/weight_unit.h"
 
-#define MATCHED_MIN 0.5
 #define RENAMES_TOLD_MAX 4
 
 static const struct {

@@ -254,9 +254,8 @@ uint32_t call_tree_add_rare(struct call_tree *tree, uint32_t parent)
 	return call_tree_child(tree, parent, call_tree_intern(tree, &rare), false);
 }
 
-/* The index in `tree` of each of the source's locations. */
-static uint32_t *copy_locations(struct call_tree *tree, const struct call_tree *source,
-				const struct call_copy *how)
+uint32_t *call_tree_copy_locations(struct call_tree *tree, const struct call_tree *source,
+				   const struct call_copy *how)
 {
 	uint32_t *indexes = g_new(uint32_t, source->locations->len);
 
@@ -273,22 +272,14 @@ static uint32_t *copy_locations(struct call_tree *tree, const struct call_tree *
 void call_tree_copy(struct call_tree *tree, const struct call_tree *source,
 		    const struct call_copy *how)
 {
-	g_autofree uint32_t *locations = copy_locations(tree, source, how);
+	g_autofree uint32_t *locations = call_tree_copy_locations(tree, source, how);
 	g_autofree uint32_t *copies = g_new0(uint32_t, source->count);
 
 	for (uint32_t i = CALL_ROOT + 1; i < source->count; i++) {
-		/* Upright, a node goes below its parent's copy. Inverted, each stack is walked. */
-		const uint32_t end = how->inverted ? CALL_ROOT : source->nodes[i].parent;
+		const struct call_node *node = &source->nodes[i];
 
-		if (how->inverted && !source->nodes[i].self)
-			continue;
-		copies[i] = copies[end];
-		for (uint32_t at = i; at != end; at = source->nodes[at].parent) {
-			const struct call_node *node = &source->nodes[at];
-
-			copies[i] = call_tree_child(tree, copies[i], locations[node->location],
-						    node->inlined);
-		}
+		copies[i] = call_tree_child(tree, copies[node->parent], locations[node->location],
+					    node->inlined);
 		call_tree_add_self(tree, copies[i], how->side, call_tree_self(source, i, SIDE_NOW));
 	}
 	if (source->steps && !tree->steps && how->side == SIDE_NOW) {

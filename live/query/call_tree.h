@@ -185,11 +185,14 @@ void call_tree_add_self(struct call_tree *tree, uint32_t node, enum call_side si
 
 struct call_copy {
 	enum call_side side; /* that gets the source's SIDE_NOW */
-	bool inverted;	     /* innermost frame first, and the command last */
 	/* May be NULL. It may change a location's names, which it lends; once for each location. */
 	void (*rename)(void *context, struct location *location);
 	void *context;
 };
+
+/* The index in `tree` of each of the source's locations. For g_free(). */
+uint32_t *call_tree_copy_locations(struct call_tree *tree, const struct call_tree *source,
+				   const struct call_copy *how);
 
 /*
  * Adds all of `source`, which has no labels. It does not prune, and `totals` stay as they are. A

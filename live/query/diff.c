@@ -1,6 +1,7 @@
 #include "live/query/diff.h"
 
 #include "live/query/call_times.h"
+#include "live/query/lazy_tree.h"
 
 #include <math.h>
 
@@ -473,20 +474,26 @@ static void rename_location(void *context, struct location *location)
 	}
 }
 
-struct call_tree *diff_trees(struct diff *diff, const struct call_tree *now,
-			     const struct call_tree *before, bool inverted)
+static struct call_tree *joined_tree_new(const struct diff *diff, const struct totals *now,
+					 const struct totals *before)
 {
 	struct call_tree *tree =
 		call_tree_new(CALLS_JOIN_INLINED | (diff->is_delta ? CALLS_DELTA : 0));
-	struct call_copy how = { SIDE_NOW, inverted, .rename = rename_location, .context = diff };
+
+	tree->totals = *now;
+	if (diff->is_delta)
+		tree->totals.weight += before->weight;
+	return tree;
+}
+
+struct call_tree *diff_trees(struct diff *diff, const struct call_tree *now,
+			     const struct call_tree *before)
+{
+	struct call_tree *tree = joined_tree_new(diff, &now->totals, &before->totals);
 	struct overlap overlap = {};
 
-	call_tree_copy(tree, now, &how);
-	how.side = SIDE_BEFORE;
-	call_tree_copy(tree, before, &how);
-	tree->totals = now->totals;
-	if (diff->is_delta)
-		tree->totals.weight += before->totals.weight;
+	call_tree_copy(tree, now, &(struct call_copy){ SIDE_NOW, rename_location, diff });
+	call_tree_copy(tree, before, &(struct call_copy){ SIDE_BEFORE, rename_location, diff });
 	call_tree_sum(tree, CALLS_BY_NAME, NULL, NULL);
 	for (uint32_t node = CALL_ROOT + 1; node < tree->count; node++)
 		if (call_tree_location(tree, node)->dso)
@@ -494,6 +501,49 @@ struct call_tree *diff_trees(struct diff *diff, const struct call_tree *now,
 				    call_tree_total(tree, node, SIDE_BEFORE)->weight);
 	diff->matched = overlap_share(&overlap);
 	return tree;
+}
+
+struct call_tree *diff_lazy_tree(struct diff *diff, struct stack_list *now,
+				 struct stack_list *before, int step, enum call_order order)
+{
+	struct call_tree *tree = joined_tree_new(diff, &now->totals, &before->totals);
+
+	lazy_tree_begin(tree, step, order);
+	lazy_tree_set_list(tree, now, &(struct call_copy){ SIDE_NOW, rename_location, diff });
+	lazy_tree_set_list(tree, before, &(struct call_copy){ SIDE_BEFORE, rename_location, diff });
+	return tree;
+}
+
+/* What the totals of all its nodes of code add up to. */
+static double weigh_frames(const struct stack_list *list)
+{
+	double sum = 0;
+
+	for (uint32_t i = 0; i < list->stacks->len; i++)
+		sum += (double)stack_list_at(list, i)->weights.weight *
+		       (stack_list_at(list, i)->length - stack_list_head(list, i)->length);
+	return sum;
+}
+
+void diff_match_stacks(struct diff *diff, struct stack_list *now, struct stack_list *before)
+{
+	struct call_tree *tree = diff_lazy_tree(diff, now, before, INWARD, CALLS_BY_NAME);
+	struct overlap overlap = { .all = { weigh_frames(now), weigh_frames(before) } };
+
+	lazy_tree_add_all(tree, NULL, NULL);
+	for (uint32_t node = CALL_ROOT; node < tree->count && overlap_share(&overlap) < MATCHED_MIN;
+	     node++) {
+		const uint64_t weights[] = { call_tree_total(tree, node, SIDE_NOW)->weight,
+					     call_tree_total(tree, node, SIDE_BEFORE)->weight };
+
+		if (!weights[SIDE_NOW] || !weights[SIDE_BEFORE])
+			continue;
+		for (int side = 0; side < SIDE_COUNT && call_tree_location(tree, node)->dso; side++)
+			overlap.common[side] += (double)weights[side];
+		lazy_tree_open(tree, node);
+	}
+	diff->matched = overlap_share(&overlap);
+	call_tree_free(tree);
 }
 
 struct change diff_node_change(const struct diff *diff, const struct call_tree *tree, uint32_t node)

@@ -7,10 +7,13 @@
  */
 #pragma once
 
-#include "live/query/call_tree.h"
+#include "live/query/stack_list.h"
 
 /* A table has hundreds of rows, and at two standard deviations one in twenty would be false. */
 #define NOISE_SIGMAS 3
+
+/* Two sides that have less than this share in common may well be of different programs. */
+#define MATCHED_MIN 0.5
 
 /* Turns one side's sums into the figure that is compared, such as percent of a core. */
 struct diff_scale {
@@ -65,7 +68,14 @@ struct table *diff_tables(struct diff *diff, const struct table *now, const stru
  * all the others. `totals` are those of `now`.
  */
 struct call_tree *diff_trees(struct diff *diff, const struct call_tree *now,
-			     const struct call_tree *before, bool inverted);
+			     const struct call_tree *before);
+
+/* A lazy tree with both sides, for lazy_tree_add_all(). */
+struct call_tree *diff_lazy_tree(struct diff *diff, struct stack_list *now,
+				 struct stack_list *before, int step, enum call_order order);
+
+/* Sets `matched` as diff_trees() does, but stops counting once that is MATCHED_MIN. */
+void diff_match_stacks(struct diff *diff, struct stack_list *now, struct stack_list *before);
 
 /* Of the stacks that pass through a node of such a tree. */
 struct change diff_node_change(const struct diff *diff, const struct call_tree *tree,

@@ -4,213 +4,298 @@
 
 /* Of a node's stacks that go on, each at the frame of a child. */
 struct cursors {
-	struct stack_cursor *first;
+	struct stack_cursor *all;
 	uint32_t count;
+	uint32_t room;
 };
 
-/* A child of the node that is being opened. */
-struct child {
-	struct call_weights total;
-	struct call_weights self;
-	uint32_t location; /* in the list */
-	uint32_t going_on;
-	uint32_t at; /* where the next of those goes */
-	bool called; /* and not inlined, in some stack */
+/*
+ * Near the root, every step would move nearly all cursors. So from the root in, a stack gets a
+ * cursor only where it parts from its leader. Until then it is in the leader's bundle.
+ */
+struct bundle {
+	struct call_weights weights; /* of the stack and of those that still follow it */
+	uint32_t first_follower;     /* 0 for none, as the first stack follows no other */
+	uint32_t next_follower;	     /* of its leader */
+};
+
+struct lazy_side {
+	struct stack_list *list; /* NULL if the side is empty */
+	struct bundle *bundles;	 /* by stack; or NULL */
+	struct cursors *cursors; /* by node; none once it is open */
+	uint32_t *locations;	 /* by the list's location: the tree's, or 0 */
+	uint32_t *children;	 /* by the same: the last node that was made for it */
 };
 
 struct lazy_tree {
 	struct call_tree *tree;
-	struct stack_list *list;
 	int step;
-	uint32_t summed;      /* the nodes that have links and totals */
-	uint32_t capacity;    /* of those */
-	GPtrArray *of_tops;   /* by node: a GArray of its cursors, which those below share out */
-	GArray *cursors;      /* by node; none once it is open */
-	GArray *children;     /* of the node that is being opened */
-	uint32_t *child_of;   /* by the list's location: its index there plus one, or 0 */
-	GArray *destinations; /* by cursor of that node: its child */
-	GArray *unsorted;
+	uint32_t summed; /* the nodes that have links, totals and cursors */
+	uint32_t room;	 /* of those */
+	struct lazy_side sides[SIDE_COUNT];
 };
 
-/* Gives the tree's new nodes their links, and totals of zero. */
 static void link_new_nodes(struct lazy_tree *lazy)
 {
 	struct call_tree *tree = lazy->tree;
 
-	if (tree->count > lazy->capacity) {
-		lazy->capacity = 2 * tree->count;
-		tree->links = g_renew(struct call_links, tree->links, lazy->capacity);
-		tree->total[SIDE_NOW] =
-			g_renew(struct call_weights, tree->total[SIDE_NOW], lazy->capacity);
+	if (tree->count > lazy->room) {
+		lazy->room = 2 * tree->count;
+		tree->links = g_renew(struct call_links, tree->links, lazy->room);
+		for (size_t side = 0; side < SIDE_COUNT; side++) {
+			tree->total[side] =
+				g_renew(struct call_weights, tree->total[side], lazy->room);
+			lazy->sides[side].cursors =
+				g_renew(struct cursors, lazy->sides[side].cursors, lazy->room);
+		}
 	}
-	for (uint32_t i = lazy->summed; i < tree->count; i++) {
-		tree->links[i] = (struct call_links){ .matched = true };
-		tree->total[SIDE_NOW][i] = (struct call_weights){};
-		if (i != CALL_ROOT)
-			call_tree_link(tree, i);
+	for (; lazy->summed < tree->count; lazy->summed++) {
+		tree->links[lazy->summed] = (struct call_links){ .matched = true };
+		if (lazy->summed != CALL_ROOT)
+			call_tree_link(tree, lazy->summed);
+		for (size_t side = 0; side < SIDE_COUNT; side++) {
+			tree->total[side][lazy->summed] = (struct call_weights){};
+			lazy->sides[side].cursors[lazy->summed] = (struct cursors){};
+		}
 	}
-	lazy->summed = tree->count;
-	g_array_set_size(lazy->cursors, tree->count);
 }
 
-void lazy_tree_begin(struct call_tree *tree, struct stack_list *list, int step,
-		     enum call_order order)
+void lazy_tree_begin(struct call_tree *tree, int step, enum call_order order)
 {
-	struct lazy_tree *lazy = g_new(struct lazy_tree, 1);
-
-	*lazy = (struct lazy_tree){
-		.tree = tree,
-		.list = stack_list_ref(list),
-		.step = step,
-		.of_tops = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
-		.cursors = g_array_new(false, true, sizeof(struct cursors)),
-		.children = g_array_new(false, true, sizeof(struct child)),
-		.child_of = g_new0(uint32_t, list->names->locations->len),
-		.destinations = g_array_new(false, false, sizeof(uint32_t)),
-		.unsorted = g_array_new(false, false, sizeof(struct stack_cursor)),
-	};
-	while (lazy->of_tops->len < tree->count)
-		g_ptr_array_add(lazy->of_tops,
-				g_array_new(false, false, sizeof(struct stack_cursor)));
-	tree->lazy = lazy;
+	tree->lazy = g_new(struct lazy_tree, 1);
+	*tree->lazy = (struct lazy_tree){ tree, .step = step };
 	tree->order = order;
-	link_new_nodes(lazy);
+	link_new_nodes(tree->lazy);
+}
+
+void lazy_tree_set_list(struct call_tree *tree, struct stack_list *list,
+			const struct call_copy *how)
+{
+	struct lazy_side *side = &tree->lazy->sides[how->side];
+	const size_t count = list->names->locations->len;
+
+	side->list = stack_list_ref(list);
+	side->children = g_new0(uint32_t, count);
+	side->locations = how->rename ? call_tree_copy_locations(tree, list->names, how)
+				      : g_new0(uint32_t, count);
 }
 
 void lazy_tree_free(struct lazy_tree *lazy)
 {
-	if (!lazy)
-		return;
-	g_array_unref(lazy->unsorted);
-	g_array_unref(lazy->destinations);
-	g_free(lazy->child_of);
-	g_array_unref(lazy->children);
-	g_array_unref(lazy->cursors);
-	g_ptr_array_unref(lazy->of_tops);
-	stack_list_unref(lazy->list);
+	for (size_t i = 0; lazy && i < SIDE_COUNT; i++) {
+		struct lazy_side *side = &lazy->sides[i];
+
+		for (uint32_t node = 0; node < lazy->summed; node++)
+			g_free(side->cursors[node].all);
+		g_free(side->cursors);
+		g_free(side->children);
+		g_free(side->locations);
+		g_free(side->bundles);
+		stack_list_unref(side->list);
+	}
 	g_free(lazy);
 }
 
-static struct cursors *cursors_of(const struct lazy_tree *lazy, uint32_t node)
+static inline void push(struct cursors *cursors, const struct stack_cursor *cursor)
 {
-	return &g_array_index(lazy->cursors, struct cursors, node);
+	if (cursors->count == cursors->room) {
+		cursors->room = 2 * cursors->room + 1;
+		cursors->all = g_renew(struct stack_cursor, cursors->all, cursors->room);
+	}
+	cursors->all[cursors->count++] = *cursor;
 }
 
-static void add_to_totals(struct call_tree *tree, uint32_t node, const struct call_weights *weights)
+static inline const struct call_weights *weights_of(const struct lazy_side *side, uint32_t stack)
+{
+	return side->bundles ? &side->bundles[stack].weights
+			     : &stack_list_at(side->list, stack)->weights;
+}
+
+static bool is_weightless(const struct call_weights *weights)
+{
+	return !weights->samples && !weights->weight && !weights->cpu_time;
+}
+
+/* The node has the stack's weight in its total. The stack goes on at that position, or ends. */
+static inline void go_on_at(struct lazy_tree *lazy, enum call_side which, uint32_t node,
+			    uint32_t stack, int32_t position)
+{
+	struct lazy_side *side = &lazy->sides[which];
+	struct stack_cursor cursor = { .stack = stack };
+
+	if (is_weightless(weights_of(side, stack)))
+		return;
+	if (stack_cursor_seek(&cursor, side->list, position, lazy->step))
+		push(&side->cursors[node], &cursor);
+	else
+		call_tree_add_self(lazy->tree, node, which, weights_of(side, stack));
+}
+
+static void add_to_totals(struct call_tree *tree, enum call_side side, uint32_t node,
+			  const struct call_weights *weights)
 {
 	for (; node != CALL_ROOT; node = call_tree_parent(tree, node))
-		call_weights_add(&tree->total[SIDE_NOW][node], weights);
-	call_weights_add(&tree->total[SIDE_NOW][CALL_ROOT], weights);
+		call_weights_add(&tree->total[side][node], weights);
+	call_weights_add(&tree->total[side][CALL_ROOT], weights);
 }
 
 void lazy_tree_add_self(struct call_tree *tree, uint32_t node, const struct call_weights *weights)
 {
-	if (node >= tree->lazy->summed)
-		link_new_nodes(tree->lazy);
+	link_new_nodes(tree->lazy);
+	add_to_totals(tree, SIDE_NOW, node, weights);
 	call_tree_add_self(tree, node, SIDE_NOW, weights);
-	add_to_totals(tree, node, weights);
 }
 
 void lazy_tree_add(struct call_tree *tree, uint32_t top, uint32_t stack, int32_t position)
 {
-	const struct lazy_tree *lazy = tree->lazy;
-	const struct call_weights *weights = &stack_list_at(lazy->list, stack)->weights;
-	struct stack_cursor cursor = { .stack = stack };
-	GArray *cursors = lazy->of_tops->pdata[top];
+	add_to_totals(tree, SIDE_NOW, top, weights_of(&tree->lazy->sides[SIDE_NOW], stack));
+	go_on_at(tree->lazy, SIDE_NOW, top, stack, position);
+}
 
-	if (!stack_cursor_seek(&cursor, lazy->list, position, lazy->step)) {
-		lazy_tree_add_self(tree, top, weights);
-		return;
+/* By stack. The names are those of the tree. */
+static bool *match_stacks(const struct call_tree *tree, const struct lazy_side *side,
+			  location_test *matches, const void *context)
+{
+	const GPtrArray *listed = side->list->names->locations;
+	g_autofree bool *by_location = g_new(bool, listed->len);
+
+	for (uint32_t i = 0; i < listed->len; i++)
+		by_location[i] =
+			matches(side->locations[i] ? tree->locations->pdata[side->locations[i]]
+						   : listed->pdata[i],
+				context);
+	return stack_list_match(side->list, by_location);
+}
+
+/* `matched` may be NULL. */
+static struct bundle *make_bundles(const struct stack_list *list, const bool *matched)
+{
+	struct bundle *bundles = g_new0(struct bundle, list->stacks->len);
+
+	for (uint32_t i = list->stacks->len; i--;) {
+		const struct listed_stack *stack = stack_list_at(list, i);
+		struct bundle *leader = &bundles[stack->leader];
+
+		if (!matched || matched[i])
+			call_weights_add(&bundles[i].weights, &stack->weights);
+		if (!stack->shared || is_weightless(&bundles[i].weights))
+			continue;
+		call_weights_add(&leader->weights, &bundles[i].weights);
+		bundles[i].next_follower = leader->first_follower;
+		leader->first_follower = i;
 	}
-	g_array_append_val(cursors, cursor);
-	*cursors_of(lazy, top) = (struct cursors){ (void *)cursors->data, cursors->len };
-	add_to_totals(tree, top, weights);
+	return bundles;
 }
 
-static struct child *child_at(const struct lazy_tree *lazy, uint32_t index)
+static void add_side(struct lazy_tree *lazy, enum call_side which, const bool *matched)
 {
-	return &g_array_index(lazy->children, struct child, index);
-}
+	struct lazy_side *side = &lazy->sides[which];
 
-static inline uint32_t find_child(struct lazy_tree *lazy, uint32_t location)
-{
-	if (G_UNLIKELY(!lazy->child_of[location])) {
-		const struct child child = { .location = location };
+	if (lazy->step == INWARD)
+		side->bundles = make_bundles(side->list, matched);
+	for (uint32_t i = 0; i < side->list->stacks->len; i++) {
+		const struct listed_stack *stack = stack_list_at(side->list, i);
 
-		lazy->child_of[location] = g_array_append_val(lazy->children, child)->len;
+		if (side->bundles ? stack->shared : matched && !matched[i])
+			continue;
+		add_to_totals(lazy->tree, which, CALL_ROOT, weights_of(side, i));
+		go_on_at(lazy, which, CALL_ROOT, i,
+			 lazy->step == INWARD ? 0 : (int32_t)stack->length - 1);
 	}
-	return lazy->child_of[location] - 1;
 }
 
-/* Sums up the children, and moves each cursor on. Returns how many are left, at the front. */
-static uint32_t take_step(struct lazy_tree *lazy, struct cursors cursors)
+void lazy_tree_add_all(struct call_tree *tree, location_test *matches, const void *context)
 {
-	uint32_t *destinations = (void *)g_array_set_size(lazy->destinations, cursors.count)->data;
-	const struct stack_list *list = lazy->list;
-	uint32_t left = 0;
+	for (enum call_side which = 0; which < SIDE_COUNT; which++) {
+		const struct lazy_side *side = &tree->lazy->sides[which];
+		g_autofree bool *matched =
+			side->list && matches ? match_stacks(tree, side, matches, context) : NULL;
 
-	for (uint32_t i = 0; i < cursors.count; i++) {
-		const struct stack_cursor *ahead =
-			&cursors.first[MIN(i + PREFETCH_AHEAD, cursors.count - 1)];
-		struct stack_cursor *cursor = &cursors.first[i];
-		const struct call_weights *weights = &stack_list_at(list, cursor->stack)->weights;
-		const uint32_t frame = stack_cursor_frame(cursor, list);
-		const uint32_t index = find_child(lazy, stack_list_function(list, frame)->location);
-		struct child *child = child_at(lazy, index);
+		if (side->list)
+			add_side(tree->lazy, which, matched);
+	}
+}
 
-		__builtin_prefetch(stack_list_at(list, ahead->stack));
-		__builtin_prefetch(&g_array_index(list->frames, uint32_t, ahead->at));
-		call_weights_add(&child->total, weights);
-		child->called |= !frame_is_inlined(frame);
-		cursors.first[left] = *cursor;
-		if (stack_cursor_step(&cursors.first[left], list, lazy->step)) {
-			child->going_on++;
-			destinations[left++] = index;
-		} else {
-			call_weights_add(&child->self, weights);
+static uint32_t make_child(struct lazy_tree *lazy, struct lazy_side *side, uint32_t node,
+			   uint32_t frame)
+{
+	uint32_t *location = &side->locations[stack_list_function(side->list, frame)->location];
+	uint32_t child;
+
+	if (!*location)
+		*location = call_tree_intern(lazy->tree, stack_list_location(side->list, frame));
+	child = call_tree_child(lazy->tree, node, *location, frame_is_inlined(frame));
+	link_new_nodes(lazy);
+	return child;
+}
+
+static inline uint32_t child_for(struct lazy_tree *lazy, struct lazy_side *side, uint32_t node,
+				 uint32_t frame)
+{
+	uint32_t *child = &side->children[stack_list_function(side->list, frame)->location];
+	const struct call_node *last = &lazy->tree->nodes[*child];
+
+	if (!*child || last->parent != node || last->inlined > frame_is_inlined(frame))
+		*child = make_child(lazy, side, node, frame);
+	return *child;
+}
+
+/* Those that share no more than `passed` frames with their leader go on alone, from that node. */
+static void release_followers(struct lazy_tree *lazy, enum call_side which, uint32_t node,
+			      struct bundle *leader, uint32_t passed)
+{
+	const struct lazy_side *side = &lazy->sides[which];
+
+	for (uint32_t *link = &leader->first_follower; *link;) {
+		const uint32_t stack = *link;
+		struct bundle *follower = &side->bundles[stack];
+
+		if (stack_list_at(side->list, stack)->shared > passed) {
+			link = &follower->next_follower;
+			continue;
 		}
+		*link = follower->next_follower;
+		leader->weights.samples -= follower->weights.samples;
+		leader->weights.weight -= follower->weights.weight;
+		leader->weights.cpu_time -= follower->weights.cpu_time;
+		go_on_at(lazy, which, node, stack, (int32_t)passed);
 	}
-	return left;
 }
 
-/* The cursors of a child stay in the order of their stacks, so memory is read forwards. */
-static void sort_by_child(struct lazy_tree *lazy, struct cursors cursors)
+static inline void take_step(struct lazy_tree *lazy, enum call_side which, uint32_t node,
+			     struct stack_cursor cursor)
 {
-	const uint32_t *destinations = (void *)lazy->destinations->data;
-	const struct stack_cursor *unsorted;
+	struct lazy_side *side = &lazy->sides[which];
+	const uint32_t child = child_for(lazy, side, node, stack_cursor_frame(&cursor, side->list));
+	const struct call_weights *weights = weights_of(side, cursor.stack);
 
-	g_array_append_vals(g_array_set_size(lazy->unsorted, 0), cursors.first, cursors.count);
-	unsorted = (void *)lazy->unsorted->data;
-	for (uint32_t i = 0; i < cursors.count; i++)
-		cursors.first[child_at(lazy, destinations[i])->at++] = unsorted[i];
+	call_weights_add(&lazy->tree->total[which][child], weights);
+	if (side->bundles)
+		release_followers(lazy, which, child, &side->bundles[cursor.stack],
+				  cursor.next - (cursor.last - cursor.at));
+	if (cursor.at == cursor.last) {
+		go_on_at(lazy, which, child, cursor.stack, cursor.next);
+	} else if (!is_weightless(weights)) {
+		cursor.at += lazy->step;
+		push(&side->cursors[child], &cursor);
+	}
 }
 
-void lazy_tree_open(const struct call_tree *read, uint32_t node)
+void lazy_tree_open(const struct call_tree *tree, uint32_t node)
 {
-	struct lazy_tree *lazy = read->lazy;
-	struct call_tree *tree = lazy->tree;
-	struct cursors cursors = *cursors_of(lazy, node);
-	uint32_t at = 0;
+	for (enum call_side which = 0; which < SIDE_COUNT; which++) {
+		const struct lazy_side *side = &tree->lazy->sides[which];
+		const struct cursors cursors = side->cursors[node];
 
-	if (!cursors.count)
-		return;
-	cursors_of(lazy, node)->count = 0;
-	cursors.count = take_step(lazy, cursors);
-	for (uint32_t i = 0; i < lazy->children->len; i++) {
-		struct child *child = child_at(lazy, i);
-		const struct location *name = lazy->list->names->locations->pdata[child->location];
-		const uint32_t made =
-			call_tree_child(tree, node, call_tree_intern(tree, name), !child->called);
+		side->cursors[node] = (struct cursors){};
+		for (uint32_t i = 0; i < cursors.count; i++) {
+			const struct stack_cursor *ahead =
+				&cursors.all[MIN(i + PREFETCH_AHEAD, cursors.count - 1)];
 
-		link_new_nodes(lazy);
-		call_tree_add_self(tree, made, SIDE_NOW, &child->self);
-		call_weights_add(&tree->total[SIDE_NOW][made], &child->total);
-		*cursors_of(lazy, made) = (struct cursors){ cursors.first + at, child->going_on };
-		child->at = at;
-		at += child->going_on;
-		lazy->child_of[child->location] = 0;
+			__builtin_prefetch(weights_of(side, ahead->stack));
+			__builtin_prefetch(&g_array_index(side->list->frames, uint32_t, ahead->at));
+			take_step(tree->lazy, which, node, cursors.all[i]);
+		}
+		g_free(cursors.all);
 	}
-	if (lazy->children->len > 1)
-		sort_by_child(lazy, cursors);
-	g_array_set_size(lazy->children, 0);
 }

@@ -50,8 +50,9 @@ static uint32_t put_callers(struct stack_list *list, const struct location *inli
 	return at + 1;
 }
 
-/* Lists the nodes from the stack's own out to the first that has a place. */
-static void add_run(struct stack_list *list, uint32_t stack)
+/* Lists the nodes from the stack's own out to the first that has a place, and returns that place.
+ */
+static struct place add_run(struct stack_list *list, uint32_t stack)
 {
 	struct epoch_symbols *symbols = list->grouping.scan.symbols;
 	struct place *places = (struct place *)list->places->data;
@@ -62,7 +63,7 @@ static void add_run(struct stack_list *list, uint32_t stack)
 		unseen[count++] = node;
 		node = node_caller(symbols, node);
 	} while (node != NODE_ROOT && !places[node].length);
-	run = (struct stack_run){ places[node].run, places[node].length, at,
+	run = (struct stack_run){ places[node].run, places[node].length, at, list->stacks->len,
 				  node == NODE_ROOT ? unseen[count - 1]
 						    : run_at(list, places[node].run)->outermost };
 	g_array_set_size(list->frames, at + count);
@@ -77,6 +78,7 @@ static void add_run(struct stack_list *list, uint32_t stack)
 			(struct place){ list->runs->len, run.depth + at - run.first };
 	}
 	g_array_append_val(list->runs, run);
+	return places[node];
 }
 
 static void add_name(struct stack_list *list, enum frame_kind kind, const char *name, bool has_dso)
@@ -119,13 +121,20 @@ static uint32_t head_of(struct stack_list *list, const struct entry *entry, uint
 	return *head;
 }
 
-static uint32_t add_stack(struct stack_list *list, uint32_t head, const struct place *place)
+/* `shared` is the part of it that was listed before. */
+static uint32_t add_stack(struct stack_list *list, uint32_t head, const struct place *place,
+			  const struct place *shared)
 {
 	const struct stack_head *front = &g_array_index(list->heads, struct stack_head, head);
-	const struct listed_stack stack = {
-		{}, head, place->run, place->length + front->length - front->replaced
-	};
+	const uint32_t shift = front->length - front->replaced;
+	struct listed_stack stack = { .head = head,
+				      .run = place->run,
+				      .length = place->length + shift };
 
+	if (shared->length && stack_list_at(list, run_at(list, shared->run)->stack)->head == head) {
+		stack.leader = run_at(list, shared->run)->stack;
+		stack.shared = shared->length + shift;
+	}
 	return g_array_append_val(list->stacks, stack)->len - 1;
 }
 
@@ -137,17 +146,17 @@ static void add_entry(struct scan *scan, const struct entry *entry)
 	const uint32_t frame = frame_of(list, node_location_index(scan->symbols, entry->stack));
 	const bool seen = place->length;
 	uint32_t head, first = INDEX_NONE, *stack = &first;
+	struct place shared;
 
 	if (list->kind == STACKS_UNDER_COMMANDS &&
 	    stack_list_function(list, frame)->code_key == ROW_NONE)
 		return;
-	if (!seen)
-		add_run(list, entry->stack);
+	shared = seen ? *place : add_run(list, entry->stack);
 	head = head_of(list, entry, place->run);
 	if (seen)
 		stack = index_map_at(&list->repeated, (uint64_t)head << 32 | entry->stack);
 	if (*stack == INDEX_NONE)
-		*stack = add_stack(list, head, place);
+		*stack = add_stack(list, head, place, &shared);
 	call_weights_add(&g_array_index(list->stacks, struct listed_stack, *stack).weights,
 			 &CALL_WEIGHTS_OF(entry));
 }
@@ -317,13 +326,13 @@ static bool stack_matches(const struct stack_list *list, uint32_t stack, const b
 	return false;
 }
 
-bool *stack_list_match(const struct stack_list *list, location_test *matches, const void *context)
+bool *stack_list_match(const struct stack_list *list, const bool *by_location)
 {
 	g_autofree bool *by_function = g_new(bool, list->functions->len);
 	bool *by_stack = g_new(bool, list->stacks->len);
 
 	for (uint32_t i = 0; i < list->functions->len; i++)
-		by_function[i] = matches(stack_list_location(list, 2 * i), context);
+		by_function[i] = by_location[stack_list_function(list, 2 * i)->location];
 	for (uint32_t i = 0; i < list->stacks->len; i++)
 		by_stack[i] = stack_matches(list, i, by_function);
 	return by_stack;

@@ -32,6 +32,7 @@ struct stack_run {
 	uint32_t outer;	    /* the run that has the callers */
 	uint32_t depth;	    /* of its first frame */
 	uint32_t first;	    /* in `frames` */
+	uint32_t stack;	    /* that it was made for */
 	uint32_t outermost; /* the node that its stacks start with, in their epoch */
 };
 
@@ -48,6 +49,8 @@ struct listed_stack {
 	uint32_t head;
 	uint32_t run;	 /* of its innermost frame */
 	uint32_t length; /* with the head */
+	uint32_t leader; /* an earlier stack, which has the same first `shared` frames */
+	uint32_t shared; /* 0 without a leader */
 };
 
 struct stack_list {
@@ -86,8 +89,8 @@ uint64_t stack_list_bytes(const struct stack_list *list);
 /* Sets `frames` to those of the stack, the outermost first. */
 void stack_list_read(const struct stack_list *list, uint32_t stack, GArray *frames);
 
-/* By stack: whether some location of it matches. For g_free(). */
-bool *stack_list_match(const struct stack_list *list, location_test *matches, const void *context);
+/* By stack: whether it has one of the chosen locations of `names`. For g_free(). */
+bool *stack_list_match(const struct stack_list *list, const bool *by_location);
 
 static inline const struct listed_stack *stack_list_at(const struct stack_list *list,
 						       uint32_t stack)
@@ -126,18 +129,9 @@ struct stack_cursor {
 	int32_t next;  /* the position after that one */
 };
 
-/* These two return false if the stack has no such frame. */
+/* False if the stack has no such frame. */
 bool stack_cursor_seek(struct stack_cursor *cursor, const struct stack_list *list, int32_t position,
 		       int step);
-
-static inline bool stack_cursor_step(struct stack_cursor *cursor, const struct stack_list *list,
-				     int step)
-{
-	if (cursor->at == cursor->last)
-		return stack_cursor_seek(cursor, list, cursor->next, step);
-	cursor->at += step;
-	return true;
-}
 
 static inline uint32_t stack_cursor_frame(const struct stack_cursor *cursor,
 					  const struct stack_list *list)

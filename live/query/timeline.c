@@ -1,5 +1,6 @@
 #include "live/query/timeline.h"
 
+#include "config/base/arrays.h"
 #include "live/query/row_grouping.h"
 
 /* Names arrive late, so a filter looks at the newest slices again. */
@@ -25,7 +26,8 @@ struct filter_scan {
 	/* Each is an enum verdict of the search. */
 	GArray *groups;
 	GArray *code_keys;
-	GArray *nodes; /* of the epoch; on a node and its callers */
+	GArray *locations; /* on one and those that it is inlined in */
+	GArray *nodes;	   /* of the epoch; on a node and its callers */
 };
 
 static struct timeline_point *point_at(const struct timeline *timeline, size_t index)
@@ -119,9 +121,7 @@ void timeline_inherit(struct timeline *timeline, const struct timeline *previous
 
 static uint8_t *verdict_at(GArray *verdicts, uint32_t index)
 {
-	if (index >= verdicts->len)
-		g_array_set_size(verdicts, 2 * index + 1);
-	return &g_array_index(verdicts, uint8_t, index);
+	return ARRAY_REACH(verdicts, uint8_t, index);
 }
 
 static enum verdict verdict_on(const struct filter_scan *scan, const struct row *row)
@@ -155,19 +155,33 @@ static bool code_matches(struct filter_scan *scan, const struct location *locati
 	return *verdict == VERDICT_SHOWN;
 }
 
-static bool stack_matches(struct filter_scan *scan, uint32_t stack)
+static inline bool frame_matches(struct filter_scan *scan, uint32_t node)
 {
 	struct epoch_symbols *symbols = scan->grouping.scan.symbols;
-	struct stack_walk walk = stack_walk_begin(symbols, stack);
-	enum verdict verdict = VERDICT_HIDDEN;
+	uint8_t *verdict = verdict_at(scan->locations, node_location_index(symbols, node));
 
-	while (walk.location && !*verdict_at(scan->nodes, walk.node) &&
-	       !code_matches(scan, walk.location))
-		walk = stack_walk_next(symbols, walk);
-	if (walk.location)
-		verdict = *verdict_at(scan->nodes, walk.node) ?: VERDICT_SHOWN;
-	for (uint32_t node = stack; node != walk.node; node = node_caller(symbols, node))
-		*verdict_at(scan->nodes, node) = verdict;
+	if (G_UNLIKELY(!*verdict)) {
+		const struct location *location = node_location(symbols, node);
+
+		while (location && !code_matches(scan, location))
+			location = location->outer;
+		*verdict = location ? VERDICT_SHOWN : VERDICT_HIDDEN;
+	}
+	return *verdict == VERDICT_SHOWN;
+}
+
+static bool stack_matches(struct filter_scan *scan, uint32_t stack)
+{
+	const struct epoch_symbols *symbols = scan->grouping.scan.symbols;
+	uint8_t *nodes = verdict_at(scan->nodes, stack) - stack;
+	enum verdict verdict;
+	uint32_t end = stack;
+
+	while (end != NODE_ROOT && !nodes[end] && !frame_matches(scan, end))
+		end = node_caller(symbols, end);
+	verdict = end == NODE_ROOT ? VERDICT_HIDDEN : nodes[end] ?: VERDICT_SHOWN;
+	for (uint32_t node = stack; node != end; node = node_caller(symbols, node))
+		nodes[node] = verdict;
 	return verdict == VERDICT_SHOWN;
 }
 
@@ -239,7 +253,8 @@ static void scan_loads(struct timeline *timeline, const struct timeline_filter *
 	g_autoptr(GArray) groups = g_array_new(false, true, sizeof(uint8_t));
 	g_autoptr(GArray) code_keys = g_array_new(false, true, sizeof(uint8_t));
 	g_autoptr(GArray) nodes = g_array_new(false, true, sizeof(uint8_t));
-	struct filter_scan scan = { {}, filter, loads, groups, code_keys, nodes };
+	g_autoptr(GArray) locations = g_array_new(false, true, sizeof(uint8_t));
+	struct filter_scan scan = { {}, filter, loads, groups, code_keys, locations, nodes };
 	struct query query = filter->query;
 	struct totals totals = {};
 

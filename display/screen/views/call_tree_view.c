@@ -202,7 +202,7 @@ static void tree_view_search(struct ui_state *ui)
 	g_autofree char *wanted = g_utf8_casefold(ui->search->str, -1);
 	struct tree_view *view = state_of(ui);
 
-	window_tree_sum(&view->tree, CALLS_BY_WEIGHT, *wanted ? search_matches_location : NULL,
+	window_tree_sum(&view->tree, ui, CALLS_BY_WEIGHT, *wanted ? search_matches_location : NULL,
 			wanted);
 	view->least = ui->options.graph.threshold / 100 *
 		      (double)window_tree_weight(&view->tree, CALL_ROOT);

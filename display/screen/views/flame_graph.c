@@ -120,7 +120,8 @@ static void flame_search(struct ui_state *ui)
 	struct flame *flame = state_of(ui);
 
 	if (*wanted)
-		flame->matching = window_tree_weigh_matches(&flame->tree, location_matches, wanted);
+		flame->matching =
+			window_tree_weigh_matches(&flame->tree, ui, location_matches, wanted);
 }
 
 static void flame_update(struct ui_state *ui, struct history *history)
@@ -128,7 +129,7 @@ static void flame_update(struct ui_state *ui, struct history *history)
 	struct flame *flame = state_of(ui);
 
 	window_tree_update(&flame->tree, ui, history, false);
-	window_tree_sum(&flame->tree, CALLS_BY_NAME, NULL, NULL);
+	window_tree_sum(&flame->tree, ui, CALLS_BY_NAME, NULL, NULL);
 	flame_search(ui);
 	arrange(flame, drawn_width(flame));
 }

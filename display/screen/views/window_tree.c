@@ -50,57 +50,55 @@ void window_tree_update(struct window_tree *tree, struct ui_state *ui, struct hi
 	window_tree_clear(tree);
 	tree->inverted = inverted;
 	tree->places = g_array_new(false, true, sizeof(struct place));
-	tree->calls = compare_mode_join_tree(ui, history, inverted);
-	tree->compared = tree->calls;
-	if (!tree->compared)
-		tree->stacks = query_stack_list(history, &ui->query, STACKS_UNDER_COMMANDS);
+	tree->stacks = query_stack_list(history, &ui->query, STACKS_UNDER_COMMANDS);
+	tree->compared = compare_mode_stacks(ui, history, tree->stacks);
+	if (tree->compared)
+		stack_list_ref(tree->compared);
 }
 
 void window_tree_clear(struct window_tree *tree)
 {
 	call_tree_free(tree->calls);
+	stack_list_unref(tree->compared);
 	stack_list_unref(tree->stacks);
 	g_clear_pointer(&tree->places, g_array_unref);
 	*tree = (struct window_tree){};
 }
 
-void window_tree_sum(struct window_tree *tree, enum call_order order, location_test *matches,
-		     const void *context)
+static struct call_tree *make_calls(const struct window_tree *tree, const struct ui_state *ui,
+				    enum call_order order, location_test *matches,
+				    const void *context)
 {
-	g_autofree bool *matched = NULL;
+	const int step = tree->inverted ? OUTWARD : INWARD;
+	struct call_tree *calls;
 
-	if (tree->compared) {
-		call_tree_sum(tree->calls, order, matches, context);
-		return;
+	if (tree->compared && ui->baseline.comparison) {
+		calls = diff_lazy_tree(&ui->baseline.comparison->diff, tree->stacks, tree->compared,
+				       step, order);
+	} else {
+		calls = call_tree_new(CALLS_JOIN_INLINED);
+		lazy_tree_begin(calls, step, order);
+		lazy_tree_set_list(calls, tree->stacks, &(struct call_copy){ .side = SIDE_NOW });
 	}
-	matched = matches ? stack_list_match(tree->stacks, matches, context) : NULL;
-	g_array_set_size(tree->places, 0);
-	call_tree_free(tree->calls);
-	tree->calls = call_tree_new(CALLS_JOIN_INLINED);
-	lazy_tree_begin(tree->calls, tree->stacks, tree->inverted ? OUTWARD : INWARD, order);
-	for (uint32_t i = 0; i < tree->stacks->stacks->len; i++)
-		if (!matched || matched[i])
-			lazy_tree_add(tree->calls, CALL_ROOT, i,
-				      tree->inverted
-					      ? (int32_t)stack_list_at(tree->stacks, i)->length - 1
-					      : 0);
+	lazy_tree_add_all(calls, matches, context);
+	return calls;
 }
 
-uint64_t window_tree_weigh_matches(struct window_tree *tree, location_test *matches,
-				   const void *context)
+void window_tree_sum(struct window_tree *tree, const struct ui_state *ui, enum call_order order,
+		     location_test *matches, const void *context)
 {
-	g_autofree bool *matched = NULL;
-	uint64_t weight = 0;
+	g_array_set_size(tree->places, 0);
+	call_tree_free(tree->calls);
+	tree->calls = make_calls(tree, ui, order, matches, context);
+}
 
-	if (tree->compared) {
-		call_tree_sum(tree->calls, tree->calls->order, matches, context);
-		weight = window_tree_weight(tree, CALL_ROOT);
-		call_tree_sum(tree->calls, tree->calls->order, NULL, NULL);
-		return weight;
-	}
-	matched = stack_list_match(tree->stacks, matches, context);
-	for (uint32_t i = 0; i < tree->stacks->stacks->len; i++)
-		weight += matched[i] ? stack_list_at(tree->stacks, i)->weights.weight : 0;
+uint64_t window_tree_weigh_matches(const struct window_tree *tree, const struct ui_state *ui,
+				   location_test *matches, const void *context)
+{
+	struct call_tree *calls = make_calls(tree, ui, CALLS_BY_NAME, matches, context);
+	const uint64_t weight = call_tree_width(calls, CALL_ROOT);
+
+	call_tree_free(calls);
 	return weight;
 }
 

@@ -8,9 +8,10 @@
 #include "live/query/stack_list.h"
 
 struct window_tree {
-	struct call_tree *calls;   /* NULL before the first update */
-	bool compared;		   /* there is a baseline, and it has stacks */
-	struct stack_list *stacks; /* that `calls` is a lazy tree of; NULL if compared */
+	struct call_tree *calls; /* lazy; NULL before the first update */
+	struct stack_list *stacks;
+	struct stack_list
+		*compared; /* the baseline's, if there is one and it has stacks; or NULL */
 	bool inverted;
 	GArray *places; /* by node, as far as they have been asked for */
 };
@@ -21,12 +22,12 @@ void window_tree_update(struct window_tree *tree, struct ui_state *ui, struct hi
 void window_tree_clear(struct window_tree *tree);
 
 /* As call_tree_sum(). Every index may change. */
-void window_tree_sum(struct window_tree *tree, enum call_order order, location_test *matches,
-		     const void *context);
+void window_tree_sum(struct window_tree *tree, const struct ui_state *ui, enum call_order order,
+		     location_test *matches, const void *context);
 
-/* The weight of the stacks in which some location matches. The sums must be of all stacks. */
-uint64_t window_tree_weigh_matches(struct window_tree *tree, location_test *matches,
-				   const void *context);
+/* The weight of the stacks in which some location matches. */
+uint64_t window_tree_weigh_matches(const struct window_tree *tree, const struct ui_state *ui,
+				   location_test *matches, const void *context);
 
 /* A hash of the names from the root, whose own is 0. */
 uint64_t window_tree_path(const struct window_tree *tree, uint32_t node);
