@@ -78,8 +78,8 @@ def reports():
           "Its cost")
     for count in SIZES:
         for title, flags, *peer in reports_on(count):
-            row(f"{count:,}", title, cost([KTOP, *flags]), *([peer[0], cost(peer[1])] if peer
-                                                            else ["", ""]))
+            beside = [peer[0], cost(peer[1])] if peer else ["", ""]
+            row(f"{count:,}", title, cost([KTOP, *flags]), *beside)
 
 
 def settle(process, master, rest=0.15):
