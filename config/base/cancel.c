@@ -23,12 +23,14 @@ static GSList *undos;
 static atomic_bool steps_stopped;
 static atomic_int exit_status;
 
-const atomic_bool *cancel_set_flag(const atomic_bool *flag)
+void cancel_set_flag(const atomic_bool *flag)
 {
-	const atomic_bool *before = own_flag;
-
 	own_flag = flag;
-	return before;
+}
+
+const atomic_bool *cancel_get_flag(void)
+{
+	return own_flag;
 }
 
 bool cancel_requested(void)

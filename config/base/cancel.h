@@ -8,8 +8,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Makes `flag` cancel what this thread does from now on, or nothing if NULL. Returns the last. */
-const atomic_bool *cancel_set_flag(const atomic_bool *flag);
+/* Makes `flag` cancel what this thread does from now on, or nothing if NULL. */
+void cancel_set_flag(const atomic_bool *flag);
+const atomic_bool *cancel_get_flag(void);
 
 /*
  * Whether nobody wants the result of this thread's work any more. A loop may then stop early. Its

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "config/base/cancel.h"
 #include "config/base/clock.h"
 #include "config/base/fd.h"
 
@@ -44,6 +45,7 @@ struct worker_pool {
 	unsigned int extra_threads;
 	uint64_t checked_at;
 	unsigned int started;
+	const atomic_bool *_Atomic cancel_flag; /* of the thread that waits for the jobs; or NULL */
 	struct worker workers[];
 };
 
@@ -211,6 +213,7 @@ static void run_next(struct worker *worker, GQueue *queue)
 	if (has_jobs(pool))
 		wake_worker(pool);
 	pthread_mutex_unlock(&pool->lock);
+	cancel_set_flag(pool->cancel_flag);
 	job->run(job);
 	job->free(job);
 	pthread_mutex_lock(&pool->lock);
@@ -334,6 +337,7 @@ void worker_pool_submit_bounded(struct worker_pool *pool, struct job *job)
 	if (pool)
 		wait_until_at_most(pool, has_room ? BOUNDED_JOBS_MAX - 1 : 0);
 	if (has_room) {
+		pool->cancel_flag = cancel_get_flag();
 		worker_pool_submit(pool, job);
 	} else {
 		job->run(job);

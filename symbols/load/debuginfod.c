@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "config/base/cancel.h"
+#include "config/base/progress.h"
+
 #define BUILD_ID_BYTES_MAX 64
 #define DOWNLOAD_BYTES_MAX "4294967296"
 #define DOWNLOAD_SECONDS_MAX "1800"
@@ -71,18 +74,25 @@ void debuginfod_server_free(struct debuginfod_server *server)
 	g_free(server);
 }
 
-/* The library checks only the size that a server announces, and it need not announce one. */
-static int is_too_large(void *client G_GNUC_UNUSED, long done, long total G_GNUC_UNUSED)
+static _Thread_local struct progress *download;
+
+/*
+ * Called at least once a second. The library checks only the size that a server announces, and it
+ * need not announce one.
+ */
+static int must_give_up(void *client G_GNUC_UNUSED, long done, long total)
 {
 	int64_t limit = g_ascii_strtoll(getenv("DEBUGINFOD_MAXSIZE") ?: "", NULL, 10);
 
-	return limit > 0 && done > limit;
+	download->done = MAX(done, 0);
+	download->total = MAX(total, 0);
+	return (limit > 0 && done > limit) || cancel_requested();
 }
 
 struct elf_file *debuginfod_server_fetch(const struct debuginfod_server *server,
 					 const uint8_t *build_id, size_t size)
 {
-	void *client = size && size <= BUILD_ID_BYTES_MAX ? server->begin() : NULL;
+	void *client = size && size <= BUILD_ID_BYTES_MAX && !cancel_requested() ? server->begin() : NULL;
 	struct elf_file *file;
 
 	if (!client)
@@ -90,9 +100,11 @@ struct elf_file *debuginfod_server_fetch(const struct debuginfod_server *server,
 	/* Without a log, version 0.188 prints to descriptor -1, which leaks a buffer each time. */
 	if (server->set_log)
 		server->set_log(client, server->nowhere);
-	server->set_progress(client, is_too_large);
+	server->set_progress(client, must_give_up);
+	download = progress_begin(0, "downloading debug information");
 	file = elf_file_open(server->find_debuginfo(client, build_id, (int)size, NULL));
 	server->end(client);
+	progress_end(&download);
 	if (file && !elf_file_has_build_id(file, build_id, size))
 		g_clear_pointer(&file, elf_file_close);
 	return file;
