@@ -392,6 +392,14 @@ static bool samples_command(const struct live_source *live)
 	return live->command && !live->command->is_timer;
 }
 
+/* Nobody sees the last slices of a screen that has quit. */
+static uint64_t stop_timeout(const struct live_source *live)
+{
+	const struct settings *settings = live->base.settings;
+
+	return settings->output.batch || settings->recorder.folder ? STOP_TIMEOUT : 0;
+}
+
 static void finish(struct live_source *live, enum session_state state)
 {
 	struct collector *collector = live->base.collector;
@@ -406,7 +414,7 @@ static void finish(struct live_source *live, enum session_state state)
 	sampler_stop(live->sampler);
 
 	now = clock_now();
-	deadline = now + (state == SESSION_STOPPED ? STOP_TIMEOUT : SEAL_TIMEOUT);
+	deadline = now + (state == SESSION_STOPPED ? stop_timeout(live) : SEAL_TIMEOUT);
 	source_post_sealed(&live->base, 0);
 	while (collector->closed.length && now < deadline) {
 		/* No mail ends the pause between two readings of a JIT map. */
