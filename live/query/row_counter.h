@@ -1,9 +1,8 @@
 /*
  * A row counter adds up each row's self and children, over any number of scans. Display thread.
  *
- * Stacks share their outer frames, so children are not counted stack by stack. Each group's weights
- * are put on the nodes of an epoch, and one walk over the nodes in use sums them up. An epoch that
- * lies wholly in the range keeps its subtotal for the next query of the same kind.
+ * An epoch that lies wholly in the range keeps its subtotal. That serves the next query of the same
+ * kind, also if it groups the same code by fewer keys.
  */
 #pragma once
 
@@ -12,18 +11,8 @@
 struct row_counter {
 	struct grouping grouping;
 	struct totals totals;
-	GArray *links; /* the entries of the scan's epoch, in a list for each group */
-	uint32_t link_count;
-	GArray *first_links; /* by group */
-	GArray *linked_groups;
-	GArray *nodes;		     /* by node */
-	GArray *innermost_code_keys; /* by location */
-	GArray *code_key_rows;	     /* by code key, for the group being summed */
-	GArray *sums;		     /* by row: what the scan's epoch adds to it */
-	GArray *touched_rows;
+	struct epoch_counter *epoch; /* during a run */
 	GPtrArray *times; /* by row: struct call_times, or NULL; empty unless calls are timed */
-	const struct entry *example; /* some entry of the group being summed */
-	uint32_t group;
 };
 
 void row_counter_init(struct row_counter *counter, const struct query *query);

@@ -137,7 +137,7 @@ static void measure_history(unsigned int fresh)
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	struct playback *playback = start(PROGRAMS);
 	struct query query = playback_query();
-	uint64_t first, again, regrouped;
+	uint64_t first, again, fewer, other;
 	unsigned int slices = 0;
 
 	playback->settings.output.batch = false;
@@ -155,10 +155,12 @@ static void measure_history(unsigned int fresh)
 	first = time_query(playback, &query);
 	again = time_query(playback, &query);
 	query.sort = (struct sort_order){ { SORT_DSO, SORT_SYMBOL }, .count = 2 };
-	regrouped = time_query(playback, &query);
-	printf("| %u | %u | %.0f | %.0f | %.0f |\n", fresh, slices * SAMPLES_A_PASS,
+	fewer = time_query(playback, &query);
+	query.sort = (struct sort_order){ { SORT_PID, SORT_SYMBOL }, .count = 2 };
+	other = time_query(playback, &query);
+	printf("| %u | %u | %.0f | %.0f | %.0f | %.0f |\n", fresh, slices * SAMPLES_A_PASS,
 	       (double)first / NSEC_PER_MSEC, (double)again / NSEC_PER_MSEC,
-	       (double)regrouped / NSEC_PER_MSEC);
+	       (double)fewer / NSEC_PER_MSEC, (double)other / NSEC_PER_MSEC);
 	playback_tear_down((void **)&playback);
 }
 
@@ -171,8 +173,8 @@ int main(void)
 	measure_pipeline(256, 10000);
 
 	puts("\n### A table of a full 64 MB history, with children: ms\n\n"
-	     "| New frames a sample | Samples | The first | The next | By other keys |\n"
-	     "|---|---|---|---|---|");
+	     "| New frames a sample | Samples | The first | The next | By fewer keys | By others |\n"
+	     "|---|---|---|---|---|---|");
 	measure_history(1);
 	measure_history(7);
 	return 0;
