@@ -5,6 +5,7 @@
  * reads them. Where a vote on the first field is tied, each line is read as it would be alone.
  */
 #include "config/base/errors.h"
+#include "config/base/progress.h"
 #include "live/codec/folded_lines.h"
 #include "live/codec/parsed_profile.h"
 #include "live/store/weight_unit.h"
@@ -80,6 +81,13 @@ struct tally {
 	size_t first; /* its number */
 };
 
+/* A field as the file spells it. Its bytes follow. */
+struct spelling {
+	uint32_t frame;
+	uint32_t length;
+	char bytes[];
+};
+
 struct folded_parser {
 	struct parsed_profile *profile;
 	GHashTable *frames; /* text to index + 1; `events` likewise */
@@ -89,6 +97,9 @@ struct folded_parser {
 	GRegex *code;
 	GRegex *tracepoint;
 	GRegex *dotted;
+	struct index_map by_hash; /* offsets in `spellings` */
+	GByteArray *spellings;
+	struct folded_lines lines;
 
 	/* From the first pass. A lead is the lines for, minus the lines against. */
 	struct tally bad;
@@ -301,6 +312,46 @@ static uint32_t frame_of(struct folded_parser *parser, const char *text)
 	return index;
 }
 
+static uint64_t hash_span(struct span text)
+{
+	uint64_t hash = text.end - text.at, word = 0;
+
+	if (hash < sizeof(word)) {
+		while (text.at < text.end)
+			word = word << 8 | (uint8_t)*text.at++;
+		return word << 8 | hash;
+	}
+	for (; text.end - text.at > (ptrdiff_t)sizeof(word); text.at += sizeof(word)) {
+		memcpy(&word, text.at, sizeof(word));
+		hash = (hash ^ hash >> 29 ^ word) * UINT64_C(0xbf58476d1ce4e5b9);
+	}
+	memcpy(&word, text.end - sizeof(word), sizeof(word));
+	return (hash ^ hash >> 29 ^ word) * UINT64_C(0xbf58476d1ce4e5b9);
+}
+
+/* Nearly every field has come before, so it is first looked for as it stands in the file. */
+static uint32_t take_frame(struct folded_parser *parser, struct span *line)
+{
+	struct span field = span_take_until(line, ';');
+	struct spelling new = { .length = field.end - field.at };
+	uint32_t *offset = index_map_at(&parser->by_hash, hash_span(field));
+	GByteArray *all = parser->spellings;
+
+	if (*offset != INDEX_NONE) {
+		const struct spelling *known = (const void *)(all->data + *offset);
+
+		if (known->length == new.length && !memcmp(known->bytes, field.at, new.length))
+			return known->frame;
+	}
+	new.frame = frame_of(parser, take_field(parser, &(struct span){ field.at, field.end }));
+	if (*offset == INDEX_NONE) {
+		*offset = g_byte_array_set_size(all, (all->len + 3) & ~3U)->len;
+		g_byte_array_append(all, (const uint8_t *)&new, sizeof(new));
+		g_byte_array_append(all, (const uint8_t *)field.at, new.length);
+	}
+	return new.frame;
+}
+
 /* _[i] and _[w] name no object. Such a frame is in the one that its function has elsewhere. */
 static void place_frame(void *text, void *index, void *context)
 {
@@ -333,11 +384,18 @@ static enum unwind_end take_mark(struct folded_parser *parser, struct span *line
 	return UNWIND_COMPLETE;
 }
 
-static void add_call(struct folded_parser *parser, const char *text)
+/* Drops the outermost fields of a stack that is too deep, and returns whether it did. */
+static bool drop_outermost(struct span *line, size_t limit)
 {
-	uint32_t frame = frame_of(parser, text);
+	size_t depth;
 
-	g_array_append_val(parser->profile->calls, frame);
+	/* A field has at least its separator. */
+	if ((size_t)(line->end - line->at) <= limit)
+		return false;
+	depth = count_fields(*line, SIZE_MAX);
+	for (size_t left = depth; left > MAX_STACK_LIMIT; left--)
+		span_take_until(line, ';');
+	return depth > limit;
 }
 
 /* `root` is a further outermost frame, or NULL. */
@@ -345,21 +403,21 @@ static void take_stack(struct folded_parser *parser, struct span line, const cha
 		       struct profile_sample *sample)
 {
 	GArray *calls = parser->profile->calls;
-	size_t depth = count_fields(line, SIZE_MAX);
+	uint32_t frames[MAX_STACK_LIMIT], *end = frames + MAX_STACK_LIMIT, *innermost = end;
 
-	if (depth + !!root > MAX_STACK_LIMIT) {
+	if (drop_outermost(&line, MAX_STACK_LIMIT - !!root)) {
 		sample->end = UNWIND_FRAME_LIMIT;
 		root = NULL;
 	}
-	for (; depth > MAX_STACK_LIMIT; depth--)
-		span_take_until(&line, ';');
+	while (line.at < line.end)
+		*--innermost = take_frame(parser, &line);
 	sample->first_call = calls->len;
-	g_array_set_size(calls, calls->len + depth);
-	while (depth--)
-		g_array_index(calls, uint32_t, sample->first_call + depth) =
-			frame_of(parser, take_field(parser, &line));
-	if (root || calls->len == sample->first_call)
-		add_call(parser, root ?: NAME_UNKNOWN);
+	g_array_append_vals(calls, innermost, end - innermost);
+	if (root || innermost == end) {
+		const uint32_t frame = frame_of(parser, root ?: NAME_UNKNOWN);
+
+		g_array_append_val(calls, frame);
+	}
 	sample->depth = calls->len - sample->first_call;
 }
 
@@ -387,7 +445,7 @@ static void take_fields(struct folded_parser *parser, struct span line,
 	sample->event = event_of(parser, has_event ? take_field(parser, &line) : "samples");
 	if (has_event || begins_with_command(parser, line)) {
 		/* Each frame has one line, whose name can serve all samples. */
-		uint32_t frame = frame_of(parser, take_field(parser, &line));
+		uint32_t frame = take_frame(parser, &line);
 
 		sample->comm =
 			g_array_index(parser->profile->lines, struct source_frame, frame).name;
@@ -479,7 +537,38 @@ static bool count_votes(struct folded_parser *parser, GError **error)
 	return true;
 }
 
-bool profile_from_folded(struct parsed_profile *profile, const char *text, size_t size,
+static bool check_reading(const struct folded_lines *lines, GError **error)
+{
+	if (lines->is_binary)
+		g_set_error(error, G_CONVERT_ERROR, G_CONVERT_ERROR_EMBEDDED_NUL, "it is not text");
+	else if (lines->error)
+		format_error(error, "%s", g_strerror(lines->error));
+	return !lines->is_binary && !lines->error;
+}
+
+static bool parse(struct folded_parser *parser, const struct folded_text *text, GError **error)
+{
+	SCOPED_PROGRESS struct progress *progress =
+		text->memory.at ? NULL : progress_begin(text->end, "reading folded stacks");
+	struct folded_lines *lines = &parser->lines;
+	struct span line;
+
+	for (folded_lines_begin(lines, text); folded_next_line(lines, &line);)
+		inspect_line(parser, line, lines->number);
+	if (!check_reading(lines, error) || !count_votes(parser, error))
+		return false;
+	for (folded_lines_begin(lines, text); folded_next_line(lines, &line);) {
+		if (!add_line(parser, line, error))
+			return false;
+		if (progress)
+			atomic_store_explicit(&progress->done, lines->unread.start,
+					      memory_order_relaxed);
+	}
+	g_hash_table_foreach(parser->frames, place_frame, parser);
+	return check_reading(lines, error);
+}
+
+bool profile_from_folded(struct parsed_profile *profile, const struct folded_text *text,
 			 GError **error)
 {
 	g_autoptr(GHashTable) frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -489,26 +578,25 @@ bool profile_from_folded(struct parsed_profile *profile, const char *text, size_
 	g_autoptr(GRegex) code = g_regex_new(CODE_PATTERN, G_REGEX_RAW, 0, NULL);
 	g_autoptr(GRegex) tracepoint = g_regex_new(TRACEPOINT_PATTERN, G_REGEX_RAW, 0, NULL);
 	g_autoptr(GRegex) dotted = g_regex_new(DOTTED_PATTERN, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GByteArray) spellings = g_byte_array_new();
 	/* Samples are rounded up, so that any weight at all has one. */
-	struct folded_parser parser = {
-		profile,    frames, events,
-		kinds,	    field,  code,
-		tracepoint, dotted, .fractions = { BILLION - 1, BILLION - 1 }
-	};
-	struct span all = { text, text + size }, line;
-	struct folded_lines lines;
+	struct folded_parser parser = { profile,
+					frames,
+					events,
+					kinds,
+					field,
+					code,
+					tracepoint,
+					dotted,
+					.spellings = spellings,
+					.fractions = { BILLION - 1, BILLION - 1 } };
+	bool parsed;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(objects); i++)
 		profile_add_object(profile, &objects[i]);
 	g_array_set_size(profile->intervals, 1);
-
-	for (lines = (struct folded_lines){ .text = all }; folded_next_line(&lines, &line);)
-		inspect_line(&parser, line, lines.number);
-	if (!count_votes(&parser, error))
-		return false;
-	for (lines = (struct folded_lines){ .text = all }; folded_next_line(&lines, &line);)
-		if (!add_line(&parser, line, error))
-			return false;
-	g_hash_table_foreach(frames, place_frame, &parser);
-	return true;
+	parsed = parse(&parser, text, error);
+	folded_lines_clear(&parser.lines);
+	index_map_clear(&parser.by_hash);
+	return parsed;
 }

@@ -1,9 +1,11 @@
 #include "live/codec/parsed_profile.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "config/base/errors.h"
+#include "live/codec/folded_lines.h"
 #include "live/codec/gunzip.h"
 #include "symbols/core/symbolize.h"
 
@@ -159,6 +161,23 @@ static bool is_legacy_pprof(const uint8_t *bytes, size_t size)
 	       begins_with(bytes, size, "\0\0\0\0\3\0\0\0", 8);
 }
 
+static bool is_gzip(const uint8_t *bytes, size_t size)
+{
+	return begins_with(bytes, size, "\x1f\x8b", 2);
+}
+
+static bool is_utf16(const uint8_t *bytes, size_t size)
+{
+	return begins_with(bytes, size, "\xff\xfe", 2) || begins_with(bytes, size, "\xfe\xff", 2);
+}
+
+static bool parse_text(struct parsed_profile *profile, const char *text, size_t size,
+		       GError **error)
+{
+	return profile_from_folded(profile,
+				   &(struct folded_text){ .memory = { text, text + size } }, error);
+}
+
 /* PowerShell's `>` writes this. */
 static bool parse_utf16(struct parsed_profile *profile, const uint8_t *bytes, size_t size,
 			GError **error)
@@ -170,7 +189,7 @@ static bool parse_utf16(struct parsed_profile *profile, const uint8_t *bytes, si
 	for (size_t i = 0; i < size / 2; i++)
 		units[i] = bytes[2 * i + !big_endian] << 8 | bytes[2 * i + big_endian];
 	text = g_utf16_to_utf8(units, (long)size / 2, NULL, NULL, NULL);
-	return text ? profile_from_folded(profile, text, strlen(text), error)
+	return text ? parse_text(profile, text, strlen(text), error)
 		    : format_error(error, "it is damaged UTF-16 text");
 }
 
@@ -183,11 +202,11 @@ static bool parse_plain(struct parsed_profile *profile, const uint8_t *bytes, si
 	if (is_legacy_pprof(bytes, size))
 		return format_error(error, "it is in a legacy format of pprof; convert it first: "
 					   "go tool pprof -proto -output NEW PROGRAM FILE");
-	if (begins_with(bytes, size, "\xff\xfe", 2) || begins_with(bytes, size, "\xfe\xff", 2))
+	if (is_utf16(bytes, size))
 		return parse_utf16(profile, bytes, size, error);
 	if (memchr(bytes, 0, size))
 		return profile_from_pprof(profile, bytes, size, error);
-	return profile_from_folded(profile, (const char *)bytes, size, error);
+	return parse_text(profile, (const char *)bytes, size, error);
 }
 
 static bool parse_gzip(struct parsed_profile *profile, const uint8_t *bytes, size_t size,
@@ -199,6 +218,15 @@ static bool parse_gzip(struct parsed_profile *profile, const uint8_t *bytes, siz
 	       parse_plain(profile, g_bytes_get_data(plain, NULL), g_bytes_get_size(plain), error);
 }
 
+static struct parsed_profile *finish(struct parsed_profile *profile, bool parsed)
+{
+	if (parsed)
+		group_samples(profile);
+	else
+		g_clear_pointer(&profile, profile_unref);
+	return profile;
+}
+
 struct parsed_profile *profile_parse_up_to(const uint8_t *bytes, size_t size, size_t max,
 					   GError **error)
 {
@@ -207,15 +235,11 @@ struct parsed_profile *profile_parse_up_to(const uint8_t *bytes, size_t size, si
 
 	if (size > max)
 		parsed = format_error(error, "it is over %zu MB", max >> 20);
-	else if (begins_with(bytes, size, "\x1f\x8b", 2))
+	else if (is_gzip(bytes, size))
 		parsed = parse_gzip(profile, bytes, size, max, error);
 	else
 		parsed = parse_plain(profile, bytes, size, error);
-	if (parsed)
-		group_samples(profile);
-	else
-		g_clear_pointer(&profile, profile_unref);
-	return profile;
+	return finish(profile, parsed);
 }
 
 struct parsed_profile *profile_parse(const uint8_t *bytes, size_t size, GError **error)
@@ -223,10 +247,40 @@ struct parsed_profile *profile_parse(const uint8_t *bytes, size_t size, GError *
 	return profile_parse_up_to(bytes, size, PROFILE_BYTES_MAX, error);
 }
 
+/* Whether it is a regular file that begins like folded stacks. `read` bytes have been taken. */
+static bool find_text(int fd, size_t read, struct folded_text *text)
+{
+	uint8_t head[64];
+	struct stat status;
+	ssize_t size;
+
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode) || status.st_size > PROFILE_BYTES_MAX)
+		return false;
+	*text = (struct folded_text){ .fd = fd,
+				      .start = lseek(fd, 0, SEEK_CUR) - (off_t)read,
+				      .end = status.st_size };
+	size = pread(fd, head, sizeof(head), text->start);
+	return size > 0 && text->start < text->end && !is_gzip(head, size) &&
+	       !is_utf16(head, size) && !is_legacy_pprof(head, size);
+}
+
 struct parsed_profile *profile_read(int fd, GByteArray *bytes, GError **error)
 {
+	struct folded_text text;
 	ssize_t got = 1;
 
+	/* Folded text is several times as large as what it tells, so it is not held in memory. */
+	if (find_text(fd, bytes->len, &text)) {
+		struct parsed_profile *profile = profile_new();
+		g_autoptr(GError) failure = NULL;
+
+		profile = finish(profile, profile_from_folded(profile, &text, &failure));
+		if (!g_error_matches(failure, G_CONVERT_ERROR, G_CONVERT_ERROR_EMBEDDED_NUL)) {
+			if (failure)
+				g_propagate_error(error, g_steal_pointer(&failure));
+			return profile;
+		}
+	}
 	while (got && bytes->len <= PROFILE_BYTES_MAX) {
 		size_t filled = bytes->len;
 

@@ -147,9 +147,12 @@ uint64_t profile_hash(const struct parsed_profile *profile);
 uint64_t hash_add_text(uint64_t hash, const char *text);
 
 /* The rest is for the parsers. */
+struct folded_text;
+
 bool profile_from_pprof(struct parsed_profile *profile, const uint8_t *bytes, size_t size,
 			GError **error);
-bool profile_from_folded(struct parsed_profile *profile, const char *text, size_t size,
+/* A file with a NUL fails with G_CONVERT_ERROR_EMBEDDED_NUL. */
+bool profile_from_folded(struct parsed_profile *profile, const struct folded_text *text,
 			 GError **error);
 
 const char *profile_text(struct parsed_profile *profile, const char *bytes, size_t length);

@@ -56,8 +56,9 @@ static inline bool is_node(const struct call_tree *tree, uint32_t index,
 /* The slot that has this child, or else the empty one that it belongs in. */
 static uint32_t *find_slot(const struct call_tree *tree, const struct call_node *key)
 {
-	for (uint32_t at = hash_slot((uint64_t)key->parent * 0x9e3779b1 << 16 ^ key->location, tree->slot_mask);;
-	     at++) {
+	for (uint32_t at = hash_slot((uint64_t)key->parent * 0x9e3779b1 << 16 ^ key->location,
+				     tree->slot_mask);
+	     ; at++) {
 		uint32_t *slot = &tree->slots[at & tree->slot_mask];
 
 		if (*slot == CALL_ROOT || is_node(tree, *slot, key))

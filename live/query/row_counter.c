@@ -128,7 +128,8 @@ static void count(struct scan *scan, const struct entry *entry)
 
 void row_counter_init(struct row_counter *counter, const struct query *query)
 {
-	*counter = (struct row_counter){ .times = g_ptr_array_new_with_free_func(call_times_unref) };
+	*counter =
+		(struct row_counter){ .times = g_ptr_array_new_with_free_func(call_times_unref) };
 	grouping_init(&counter->grouping, query, &counter->totals);
 	counter->grouping.scan.visit = count;
 	counter->grouping.scan.enter = enter;

@@ -154,9 +154,9 @@ static void measure_history(unsigned int fresh)
 	}
 	first = time_query(playback, &query);
 	again = time_query(playback, &query);
-	query.sort = (struct sort_order){ { SORT_DSO, SORT_SYMBOL }, .count = 2 };
+	query.sort = (struct sort_order){ { SORT_SYMBOL }, .count = 1 };
 	fewer = time_query(playback, &query);
-	query.sort = (struct sort_order){ { SORT_PID, SORT_SYMBOL }, .count = 2 };
+	query.sort = (struct sort_order){ { SORT_DSO, SORT_SYMBOL }, .count = 2 };
 	other = time_query(playback, &query);
 	printf("| %u | %u | %.0f | %.0f | %.0f | %.0f |\n", fresh, slices * SAMPLES_A_PASS,
 	       (double)first / NSEC_PER_MSEC, (double)again / NSEC_PER_MSEC,
