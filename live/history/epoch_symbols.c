@@ -112,6 +112,22 @@ void epoch_symbols_refresh(struct epoch_symbols *symbols)
 	}
 }
 
+void epoch_symbols_name_ahead(struct epoch_symbols *symbols)
+{
+	/* Source lines are still to come, and the names of inlined functions depend on their order.
+	 */
+	if (symbols->frames_named == symbols->fill.frames || symbols->cache->settings->source)
+		return;
+	epoch_symbols_refresh(symbols);
+	for (; symbols->frames_named < symbols->fill.frames; symbols->frames_named++) {
+		const struct frame *frame = &symbols->epoch->frames[symbols->frames_named];
+
+		if (!frame->module->symbolizer)
+			g_array_index(symbols->frame_locations, uint32_t, symbols->frames_named) =
+				symbol_cache_lookup(symbols->cache, frame);
+	}
+}
+
 void epoch_symbols_mark_locations(const struct epoch_symbols *symbols)
 {
 	for (uint32_t i = 0; i < symbols->fill.frames; i++)

@@ -14,6 +14,7 @@ struct epoch_symbols {
 	struct epoch_fill fill;
 	unsigned int by_epoch;	   /* the history's lists of entries for this epoch */
 	uint32_t frames_asked;	   /* for their source lines */
+	uint32_t frames_named;	   /* ahead of any query */
 	uint32_t frames_declared;  /* to the symbol cache */
 	GArray *generations;	   /* by module */
 	GArray *frame_locations;   /* LOCATION_NONE for a frame that is still to be named */
@@ -39,6 +40,9 @@ void epoch_symbols_ask_sources(struct epoch_symbols *symbols);
 
 /* Takes in new symbols. Call it before asking for locations. */
 void epoch_symbols_refresh(struct epoch_symbols *symbols);
+
+/* Names the new frames of native code now, while there is time, so that no query has to. */
+void epoch_symbols_name_ahead(struct epoch_symbols *symbols);
 
 void epoch_symbols_mark_locations(const struct epoch_symbols *symbols);
 

@@ -249,6 +249,19 @@ static enum session_state file_run(struct source *base)
 	return state;
 }
 
+/* The display has nothing to do until a report is due. */
+static void file_update(struct source *base, struct history *history, bool ended)
+{
+	GHashTableIter iterator;
+	struct epoch_symbols *symbols;
+
+	if (ended || !base->settings->output.batch)
+		return;
+	g_hash_table_iter_init(&iterator, history->epochs);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&symbols))
+		epoch_symbols_name_ahead(symbols);
+}
+
 static bool file_accepts(const struct settings *settings, const struct input_file *first)
 {
 	return perf_data_has_magic(first->head) && !settings->inputs[1];
@@ -297,5 +310,6 @@ const struct source_ops perf_data_source_ops = {
 	.open = file_open,
 	.run = file_run,
 	.close = file_close,
+	.update = file_update,
 	.can_wait = true,
 };

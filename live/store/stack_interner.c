@@ -7,7 +7,11 @@
 /* The more of a stack's paths have proved new, the more of the next ones are prefetched. */
 #define PATHS_AHEAD 4
 
+#define KEY_OFFSET_BITS 48
+#define KEY_INEXACT (UINT64_C(1) << 63)
+
 G_STATIC_ASSERT(MAX_STACK_LIMIT < EPOCH_MODULES);
+G_STATIC_ASSERT(EPOCH_MODULES <= KEY_INEXACT >> KEY_OFFSET_BITS);
 
 struct path {
 	uint64_t hash;
@@ -24,6 +28,7 @@ void interner_init(struct interner *interner)
 		.path_mask = PATHS_MIN - 1,
 		.payloads = g_hash_table_new(payload_hash, payload_equal),
 		.prefixes = g_new(struct path, MAX_STACK_LIMIT),
+		.keys = g_new(uint64_t, MAX_STACK_LIMIT),
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(interner->seeds); i++)
 		interner->seeds[i] =
@@ -36,6 +41,7 @@ void interner_clear(struct interner *interner)
 	index_map_clear(&interner->frames);
 	index_map_clear(&interner->modules);
 	g_hash_table_unref(interner->payloads);
+	g_free(interner->keys);
 	g_free(interner->prefixes);
 	g_free(interner->paths);
 	epoch_unref(interner->epoch);
@@ -90,7 +96,8 @@ static void grow_paths(struct interner *interner)
 			*find_path(interner, &old[i]) = old[i];
 }
 
-static void hold_module(struct interner *interner, struct module *module)
+/* Returns its index in the epoch. */
+static inline uint32_t hold_module(struct interner *interner, struct module *module)
 {
 	uint32_t *index = index_map_at(&interner->modules, (uintptr_t)module);
 	struct epoch *epoch = interner->epoch;
@@ -99,29 +106,26 @@ static void hold_module(struct interner *interner, struct module *module)
 		*index = epoch->fill.modules++;
 		epoch->modules[*index] = module_ref(module);
 	}
+	return *index;
 }
 
-static uint64_t frame_key(struct frame frame)
+/* File offsets and the kernel's addresses leave room for the module, so their keys are exact. */
+static inline uint64_t frame_key(struct interner *interner, struct frame frame)
 {
-	return frame.offset ^ (uintptr_t)frame.module << 20;
+	uint64_t module = (uint64_t)hold_module(interner, frame.module) << KEY_OFFSET_BITS;
+	uint64_t place = frame.offset + (UINT64_C(1) << (KEY_OFFSET_BITS - 1));
+
+	return place >> KEY_OFFSET_BITS ? (place ^ module) | KEY_INEXACT : place | module;
 }
 
-static void prefetch_frame(const struct interner *interner, struct frame frame)
+static inline uint32_t add_frame(struct interner *interner, struct frame frame, uint64_t key)
 {
-	const struct index_map *frames = &interner->frames;
-
-	if (frames->slots)
-		__builtin_prefetch(&frames->slots[hash_slot(frame_key(frame), frames->mask)]);
-}
-
-uint32_t interner_add_frame(struct interner *interner, struct frame frame)
-{
-	uint32_t *index = index_map_at(&interner->frames, frame_key(frame));
+	uint32_t *index = index_map_at(&interner->frames, key);
 	struct epoch *epoch = interner->epoch;
 
 	/* Two frames can share a key. Then one is stored twice, which costs only its bytes. */
-	if (*index == INDEX_NONE || epoch->frames[*index].module != frame.module) {
-		hold_module(interner, frame.module);
+	if (*index == INDEX_NONE ||
+	    (key & KEY_INEXACT && memcmp(&epoch->frames[*index], &frame, sizeof(frame)))) {
 		*index = epoch->fill.frames++;
 		epoch->frames[*index] = frame;
 		/* Those of a stored profile have no bytes: their names stay in any case. */
@@ -131,17 +135,36 @@ uint32_t interner_add_frame(struct interner *interner, struct frame frame)
 	return *index;
 }
 
-static uint32_t add_node(struct interner *interner, struct path path, uint32_t parent,
-			 struct frame frame)
+uint32_t interner_add_frame(struct interner *interner, struct frame frame)
 {
-	struct epoch *epoch = interner->epoch;
+	return add_frame(interner, frame, frame_key(interner, frame));
+}
 
-	path.node = epoch->fill.nodes++;
-	epoch->nodes[path.node] = (struct node){ parent, interner_add_frame(interner, frame) };
-	*find_path(interner, &path) = path;
-	if (path.node > interner->path_mask / 2)
-		grow_paths(interner);
-	return path.node;
+/* Adds the innermost `count` frames below `node`. Their slots are all fetched at once. */
+static uint32_t add_nodes(struct interner *interner, uint32_t node, const struct frame *frames,
+			  uint32_t count)
+{
+	const struct index_map *map = &interner->frames;
+	struct epoch *epoch = interner->epoch;
+	uint64_t *keys = interner->keys;
+
+	for (uint32_t i = count; i--;) {
+		keys[i] = frame_key(interner, frames[i]);
+		if (map->slots)
+			__builtin_prefetch(&map->slots[hash_slot(keys[i], map->mask)]);
+	}
+	for (uint32_t i = count; i--;) {
+		struct path path = interner->prefixes[i];
+
+		path.node = epoch->fill.nodes++;
+		epoch->nodes[path.node] =
+			(struct node){ node, add_frame(interner, frames[i], keys[i]) };
+		*find_path(interner, &path) = path;
+		if (path.node > interner->path_mask / 2)
+			grow_paths(interner);
+		node = path.node;
+	}
+	return node;
 }
 
 static inline uint64_t mix(uint64_t hash, struct frame frame, uint64_t seed)
@@ -170,11 +193,8 @@ uint32_t interner_add_stack(struct interner *interner, const struct stack *stack
 		node = find_path(interner, &prefixes[unknown])->node;
 		if (node != NODE_ROOT)
 			break;
-		prefetch_frame(interner, stack->frames[unknown]);
 	}
-	while (unknown--)
-		node = add_node(interner, prefixes[unknown], node, stack->frames[unknown]);
-	return node;
+	return add_nodes(interner, node, stack->frames, unknown);
 }
 
 uint32_t interner_add_task(struct interner *interner, const struct task *task)

@@ -20,6 +20,7 @@ struct interner {
 	uint32_t path_mask;
 	uint64_t seeds[2];
 	struct path *prefixes; /* of the stack being added */
+	uint64_t *keys;	       /* of its frames */
 	struct index_map modules;
 	struct index_map frames;
 	GHashTable *payloads;	       /* to their indexes */
