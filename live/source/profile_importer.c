@@ -84,32 +84,37 @@ void importer_open(struct importer *importer, struct imported_profile *open,
 
 void importer_close(struct imported_profile *open)
 {
-	g_free(open->modules);
 	g_free(open->frames);
 	g_free(open->stacks);
 	g_free(open->routes);
 	profile_unref(open->profile);
 }
 
-static struct frame resolve_frame(struct importer *importer, struct imported_profile *open,
-				  uint32_t index)
+/* In one go, as the file has them, so that the cache misses overlap. */
+static void resolve_frames(struct importer *importer, struct imported_profile *open)
 {
 	const struct parsed_profile *profile = open->profile;
-	const struct profile_frame *frame =
-		&g_array_index(profile->frames, struct profile_frame, index);
-	struct module **module = &open->modules[frame->object];
+	g_autofree struct module **modules = g_new0(struct module *, profile->objects->len);
 
-	if (!*module)
-		*module = imported_names_module(
-			importer->resolver,
-			&g_array_index(profile->objects, struct imported_object, frame->object));
-	open->frames[index] = imported_names_frame(
-		importer->resolver, *module,
-		frame->line_count
-			? &g_array_index(profile->lines, struct source_frame, frame->first_line)
-			: NULL,
-		frame->line_count);
-	return open->frames[index];
+	open->frames = g_renew(struct frame, open->frames, profile->frames->len);
+	open->generation = importer->generation;
+	for (uint32_t i = 0; i < profile->frames->len; i++) {
+		const struct profile_frame *frame =
+			&g_array_index(profile->frames, struct profile_frame, i);
+		struct module **module = &modules[frame->object];
+
+		if (!*module)
+			*module = imported_names_module(
+				importer->resolver,
+				&g_array_index(profile->objects, struct imported_object,
+					       frame->object));
+		open->frames[i] = imported_names_frame(
+			importer->resolver, *module,
+			frame->line_count ? &g_array_index(profile->lines, struct source_frame,
+							   frame->first_line)
+					  : NULL,
+			frame->line_count);
+	}
 }
 
 static void close_epoch_samples(struct importer *importer, struct slice *slice)
@@ -182,9 +187,7 @@ static uint32_t stack_of(struct importer *importer, struct imported_profile *ope
 	if (sample->stack && known->serial == importer->interner.serial)
 		return known->node;
 	for (uint32_t i = 0; i < stack->depth; i++)
-		stack->frames[i] = open->frames[calls[i]].module
-					   ? open->frames[calls[i]]
-					   : resolve_frame(importer, open, calls[i]);
+		stack->frames[i] = open->frames[calls[i]];
 	*known = (struct interned_stack){ importer->interner.serial,
 					  interner_add_stack(&importer->interner, stack) };
 	return known->node;
@@ -299,13 +302,8 @@ void importer_add(struct importer *importer, struct slice *slice, struct importe
 {
 	const struct parsed_profile *profile = open->profile;
 
-	if (open->generation != importer->generation) {
-		g_free(open->frames);
-		g_free(open->modules);
-		open->frames = g_new0(struct frame, profile->frames->len);
-		open->modules = g_new0(struct module *, profile->objects->len);
-		open->generation = importer->generation;
-	}
+	if (open->generation != importer->generation)
+		resolve_frames(importer, open);
 	importer->last = NULL;
 	importer->flat = interval->flat || !profile->stacks;
 	add_counts(slice, open, interval);

@@ -9,10 +9,9 @@ struct importer;
 struct imported_profile {
 	struct parsed_profile *profile;
 	struct event_route *routes;
-	struct frame *frames; /* by frame index; filled in on first use */
-	struct module **modules;
+	struct frame *frames; /* by frame index */
 	struct interned_stack *stacks; /* by the number of a stack */
-	uint64_t generation;	       /* of the resolver that filled the tables */
+	uint64_t generation;	       /* of the resolver that made the frames */
 };
 
 struct importer *importer_new(const struct settings *settings,
