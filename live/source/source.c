@@ -12,6 +12,10 @@
 /* How far a source that can wait runs ahead of the display. */
 #define BYTES_AHEAD_MAX (2 << 20)
 
+/* Stored profiles come faster. This part of --history lets reading go on during a query. */
+#define SPARSE_AHEAD_PARTS 4
+#define SPARSE_AHEAD_MAX (16 << 20)
+
 #define BACKGROUND_NICENESS 10
 
 /* The first that accepts the input gets it. The last gets whatever is left. */
@@ -232,6 +236,10 @@ void source_wait(struct source *source, int fd)
 
 void source_wait_for_display(struct source *source)
 {
-	while (source->bytes_in_transit > BYTES_AHEAD_MAX && !source->stop_asked)
+	const uint64_t part = source->settings->time.history_size / SPARSE_AHEAD_PARTS;
+	const uint64_t ahead = source->ops->sparse ? CLAMP(part, BYTES_AHEAD_MAX, SPARSE_AHEAD_MAX)
+						   : BYTES_AHEAD_MAX;
+
+	while (source->bytes_in_transit > ahead && !source->stop_asked)
 		source_wait(source, -1);
 }
