@@ -104,10 +104,10 @@ static void resolve_frames(struct importer *importer, struct imported_profile *o
 		struct module **module = &modules[frame->object];
 
 		if (!*module)
-			*module = imported_names_module(
-				importer->resolver,
-				&g_array_index(profile->objects, struct imported_object,
-					       frame->object));
+			*module = imported_names_module(importer->resolver,
+							&g_array_index(profile->objects,
+								       struct imported_object,
+								       frame->object));
 		open->frames[i] = imported_names_frame(
 			importer->resolver, *module,
 			frame->line_count ? &g_array_index(profile->lines, struct source_frame,

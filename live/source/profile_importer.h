@@ -9,7 +9,7 @@ struct importer;
 struct imported_profile {
 	struct parsed_profile *profile;
 	struct event_route *routes;
-	struct frame *frames; /* by frame index */
+	struct frame *frames;	       /* by frame index */
 	struct interned_stack *stacks; /* by the number of a stack */
 	uint64_t generation;	       /* of the resolver that made the frames */
 };

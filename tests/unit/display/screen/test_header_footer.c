@@ -32,6 +32,23 @@ TEST(the_frame_at_80_columns)
 		"\nEnter open  a annotate  o off-CPU  / filter  [ rewind  ? help  q quit\n");
 }
 
+TEST(an_input_is_partial_until_its_oldest_file_is_read)
+{
+	FAKE_SCREEN(screen);
+
+	screen.playback->settings.input = "folder";
+	screen.playback->history->newest_first = screen.run.resolved = true;
+	screen.status.percent_read = 40;
+	fake_screen_draw(&screen);
+	fake_screen_expect(&screen, "reading, 40%");
+	fake_screen_expect(&screen, "Partial: older files are still being read.");
+
+	screen.ui->target_ended = true;
+	fake_screen_draw(&screen);
+	assert_false(fake_screen_shows(&screen, "Partial"));
+	screen.playback->settings.input = NULL;
+}
+
 TEST(losses_outlast_the_rest_of_a_narrow_header)
 {
 	FAKE_SCREEN(screen);
@@ -259,6 +276,7 @@ int main(void)
 		cmocka_unit_test(the_frame_at_80_columns),
 		cmocka_unit_test(the_tabs_keep_their_names_at_80x24),
 		cmocka_unit_test(the_timeline_has_times),
+		cmocka_unit_test(an_input_is_partial_until_its_oldest_file_is_read),
 		cmocka_unit_test(losses_outlast_the_rest_of_a_narrow_header),
 		cmocka_unit_test(the_header_has_the_rate_and_dump_in_force),
 		cmocka_unit_test(the_help_has_every_key_and_those_of_the_view_first),
