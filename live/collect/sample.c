@@ -10,6 +10,7 @@
 #include "symbols/runtime/runtime.h"
 
 #define PARKED_BYTES_MAX (32 << 20)
+#define ROUTINE_PARKED_BYTES (PARKED_BYTES_MAX / 16)
 
 /* After this, samples stop waiting for a worker's answer, and a failed request may be repeated. */
 #define LOADER_TIMEOUT NSEC_PER_SEC
@@ -128,7 +129,16 @@ static bool park(struct sample_pipeline *pipeline, const struct sample_ctx *ctx)
 	ctx->draft->parked++;
 	pipeline->parked_bytes += bytes;
 	g_queue_push_tail_link(&pipeline->parked, &parked->link);
+	/* Each sample of a virtual machine waits for a check, so that alone tells of nothing new.
+	 */
+	if (!ctx->stepped || !ctx->awaited_round || pipeline->parked_bytes > ROUTINE_PARKED_BYTES)
+		pipeline->parked_at = ctx->record->time;
 	return true;
+}
+
+uint64_t pipeline_changed_at(const struct sample_pipeline *pipeline)
+{
+	return MAX(pipeline->parked_at, runtimes_changed_at(pipeline->runtimes));
 }
 
 /* Where a worker can look for the file: through the sampled task, or else its ancestors. */

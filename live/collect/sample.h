@@ -67,6 +67,7 @@ struct sample_pipeline {
 
 	GQueue parked;
 	size_t parked_bytes;
+	uint64_t parked_at;    /* when a sample last was, other than as a routine */
 	uint64_t user_stacks;  /* running total of the stacks with user frames */
 	uint64_t cut_by_dump;  /* and of those that a larger stack dump would have lengthened */
 	uint64_t cut_in_vm;    /* and of those among them that a virtual machine has */
@@ -98,6 +99,9 @@ void pipeline_submit(struct sample_pipeline *pipeline, const struct record *reco
 
 /* Finishes the parked samples that can go on, and those of `overdue` whether they can or not. */
 void pipeline_retry(struct sample_pipeline *pipeline, const struct open_slice *overdue);
+
+/* When a sample last met a process or code that was new, or had changed; or 0. */
+uint64_t pipeline_changed_at(const struct sample_pipeline *pipeline);
 
 /* Has a worker read /proc for the snapshot, unless that is under way or done. Accepts NULL. */
 void pipeline_request_snapshot(struct sample_pipeline *pipeline, struct proc_snapshot *snapshot);

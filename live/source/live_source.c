@@ -32,7 +32,7 @@
  */
 #define DRAIN_PERIOD (100 * NSEC_PER_MSEC)
 
-/* Drain less often once no task has come or gone, and no sample has been parked, for a while. */
+/* Drain less often once no task has come or gone, and no sample has met new code, for a while. */
 #define QUIET_AFTER (3 * NSEC_PER_SEC)
 #define QUIET_DRAIN_PERIOD (500 * NSEC_PER_MSEC)
 
@@ -72,7 +72,7 @@ struct live_source {
 	struct dump_counts counts;
 	uint64_t lost_before; /* sideband records were lost before this, and the drain is behind it
 			       */
-	uint64_t active_at;   /* the last record other than a sample that was counted at once */
+	uint64_t active_at;   /* when a task or its code was last seen to change */
 	char detached[DETACHED_MAX][COMM_SIZE]; /* programs that the user has been told about */
 	unsigned int detached_count;
 	bool has_seen_interpreter;
@@ -171,7 +171,7 @@ static void handle(void *context, const struct record *record)
 	passed = collector_filter(collector, record);
 	if (passed && !is_early(collector, passed))
 		collector_handle(collector, passed);
-	if (record->kind != RECORD_SAMPLE || collector->pipeline.parked.length)
+	if (record->kind != RECORD_SAMPLE)
 		live->active_at = record->time;
 }
 
@@ -457,6 +457,7 @@ static enum session_state live_run(struct source *source)
 			fit_dump(live, now);
 		answer_stacks(live);
 		await_interpreter(live);
+		live->active_at = MAX(live->active_at, pipeline_changed_at(&collector->pipeline));
 		wake = now +
 		       (now > live->active_at + QUIET_AFTER ? QUIET_DRAIN_PERIOD : DRAIN_PERIOD);
 		wake = MIN(wake, tasks_due);

@@ -15,8 +15,9 @@
 #define DATED_KEPT (300 * NSEC_PER_SEC)
 #define SMALL_CACHE_BYTES (12 << 20)
 
-/* A batch is routine if it finds nothing changed, and has this many checks for each read. */
+/* A batch is routine if nothing has changed, and it and those before have few reads to a check. */
 #define ROUTINE_CHECKS_PER_READ 16
+#define SPARE_CHECKS_MAX 256
 
 /* Until the next trim, a cache that has reached this takes nothing more. */
 #define BYTES_LIMIT (96 << 20)
@@ -61,6 +62,7 @@ struct vm_cache {
 	unsigned int recent_generation;
 	uint64_t stale_at; /* when an entry was last found to be */
 	uint64_t trimmed_at;
+	int64_t spare_checks; /* beyond ROUTINE_CHECKS_PER_READ for each read */
 	struct vm_history history;
 	GTree *wanted; /* struct cached, with only a key */
 	GPtrArray *to_check;
@@ -444,8 +446,11 @@ static void add_read(struct vm_cache *cache, struct cached *cached)
 bool vm_cache_add_batch(struct vm_cache *cache, struct vm_batch *batch)
 {
 	unsigned int generation = cache->recent_generation;
-	bool is_routine = batch->reads->len * ROUTINE_CHECKS_PER_READ <= batch->checks->len;
+	int64_t spare = cache->spare_checks + batch->checks->len -
+			(int64_t)batch->reads->len * ROUTINE_CHECKS_PER_READ;
+	bool is_routine = spare >= 0;
 
+	cache->spare_checks = CLAMP(spare, 0, SPARE_CHECKS_MAX);
 	if (!cache->history.first_read_at)
 		cache->history.first_read_at = batch->began_at;
 	for (unsigned int i = 0; i < batch->checks->len; i++) {

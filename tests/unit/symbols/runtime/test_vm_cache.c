@@ -190,6 +190,7 @@ TEST(a_batch_is_routine_if_nothing_has_changed_and_little_is_new)
 	assert_false(is_routine(50));
 	assert_true(is_routine(50));
 	assert_true(is_routine(51));
+	assert_true(is_routine(56));
 	assert_false(is_routine(100));
 	toy.bytes[BLOB_SIZE]++;
 	assert_false(is_routine(100));
