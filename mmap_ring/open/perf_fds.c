@@ -304,9 +304,14 @@ uint64_t perf_fds_count(const struct perf_fds *perf_fds, unsigned int ring)
 	const GArray *fds = perf_fds->fds->pdata[ring];
 	uint64_t words[COUNTS_MAX], total = 0;
 
-	for (unsigned int i = 0; i < fds->len; i++)
-		if (read_counts(perf_fds, &g_array_index(fds, struct perf_fd, i), words) > 0)
+	for (unsigned int i = 0; i < fds->len; i++) {
+		const struct perf_fd *entry = &g_array_index(fds, struct perf_fd, i);
+
+		/* Most runs never use their later levels. */
+		if ((!entry->level || entry->was_enabled) &&
+		    read_counts(perf_fds, entry, words) > 0)
 			total += words[0];
+	}
 	return total;
 }
 
@@ -584,10 +589,11 @@ void perf_fds_close(struct perf_fds *perf_fds)
 	g_clear_pointer(&perf_fds->exit_watches, g_array_unref);
 }
 
-static void enable(const struct perf_fds *perf_fds, const struct perf_fd *entry, bool on)
+static void enable(const struct perf_fds *perf_fds, struct perf_fd *entry, bool on)
 {
 	const struct kernel *kernel = perf_fds->kernel;
 
+	entry->was_enabled |= on;
 	kernel->ioctl(kernel->context, entry->fd,
 		      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
 		      entry->leader >= 0 ? PERF_IOC_FLAG_GROUP : 0);

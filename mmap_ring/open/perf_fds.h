@@ -17,6 +17,7 @@ struct perf_fd {
 	const struct plan *plan;
 	uint64_t lost; /* as last read, where events share a ring */
 	bool supplement;
+	bool was_enabled; /* by ktop, and not by an exec */
 	bool only_tracks; /* its target is not sampled */
 
 	/* For counter_times_read(): whether it may have run since the last call, and its times
