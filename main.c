@@ -9,6 +9,7 @@
 #include "display/display.h"
 #include "display/progress_line.h"
 #include "display/text/escape.h"
+#include "symbols/core/symbol_memory.h"
 
 #define EXIT_USAGE 2
 #define OWN_MAPPING_BYTES (512 << 10)
@@ -57,6 +58,7 @@ static int run(struct settings *settings, GError **error)
 		g_log_set_default_handler(print_message, GINT_TO_POINTER(true));
 		settings_print_callchain(settings);
 	}
+	symbol_memory_set_limit(settings->symbols.memory);
 	return display_resolve_target(settings, error) ? display_run(settings, error)
 						       : EXIT_FAILURE;
 }

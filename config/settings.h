@@ -206,6 +206,7 @@ struct symbol_settings {
 	bool inline_frames;
 	enum runtimes_mode runtimes;
 	bool source; /* inline frames or a sort key need DWARF's line tables */
+	uint64_t memory;
 	char *symfs;
 	char *debuginfod; /* NULL: off; "": the servers in DEBUGINFOD_URLS */
 	char *vmlinux;

@@ -55,6 +55,11 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 	[DIAG_FILE_GONE] = { UNNAMED, "%n is gone or has changed",
 		"No file in reach is the %f that was mapped. Root can read a deleted file while its "
 		"process lives; else restart the program." },
+	[DIAG_NAMES_TOO_LARGE] = { UNNAMED, "the tables of %n are too large",
+		"They pass 2 GB, 16 million functions, or 32 times the bytes that the file stores. "
+		"It may be damaged." },
+	[DIAG_NAMES_MEMORY] = { UNNAMED, "the symbols of %n do not fit in memory",
+		"Raise --symbol-memory, or profile fewer programs." },
 	[DIAG_FILE_DENIED] = { UNNAMED, "%n may not be read",
 		"Run ktop as root to read %f." },
 	[DIAG_NO_MAPPING] = { UNNAMED, "the mappings of %n are unknown",
@@ -121,7 +126,15 @@ static const struct advice advices[DIAG_REASON_COUNT] = {
 		"Install the file that `readelf -p .gnu_debugaltlink` names for %f or its debug "
 		"file." },
 	[DIAG_BAD_DWARF] = { LINELESS, "the DWARF of %n cannot be read",
-		"It is damaged or above 4 GB. Install it again, or build it with line tables only." },
+		"It is damaged. Install it again." },
+	[DIAG_DWARF_TOO_LARGE] = { LINELESS, "the DWARF of %n is too large",
+		"It claims over 32 times the bytes that the file stores. If it is compressed, unpack "
+		"it with `objcopy --decompress-debug-sections`." },
+	[DIAG_DWARF_MEMORY] = { LINELESS, "the DWARF of %n does not fit in memory",
+		"Raise --symbol-memory, or profile fewer programs." },
+	[DIAG_DWARF_CHANGED] = { LINELESS, "the DWARF of %n has changed or become unreadable",
+		"Large DWARF is read as it is needed. Replace such a file by renaming, not by "
+		"writing to it." },
 	[DIAG_KERNEL_LINES] = { LINELESS, "there is no DWARF for that kernel code",
 		"Install the kernel's debug symbols, or give its vmlinux with -k. Modules and BPF "
 		"programs never have lines." },

@@ -105,11 +105,12 @@ struct line_loader *line_loader_new(const struct load_context *context, struct m
 
 	*loader = (struct line_loader){
 		.context = { .settings = context->settings,
-.line_tables = true,
+			     .line_tables = true,
+			     .lines_alone = true,
 			     .announce = keep_quiet,
 			     .roots = context->roots,
 			     .server = context->server,
-			     .download_later = note_download, },
+			     .download_later = note_download },
 		.display = display,
 		.readers = worker_pool_new_with_extra(READER_THREADS, WORKER_POOL_EXTRA_THREADS),
 		.downloaders = worker_pool_new(1),

@@ -110,6 +110,8 @@ static struct location *intern_with_source(struct symbol_cache *cache, struct lo
 
 	if (!source)
 		function.line_status = symbolize_line_status(code->module);
+	else if (frames->fault && (shows_inlined || !frames->file))
+		function.line_status = frames->fault;
 	else if (!frames[inlined].file && image_interpreter(code->module->image))
 		function.line_status = LINE_INTERPRETER;
 	else if (shows_inlined && frames->file && frames->hides_inlined &&

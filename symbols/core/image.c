@@ -1,6 +1,7 @@
 #include "symbols/core/image.h"
 
 #include "symbols/core/srcline_cache.h"
+#include "symbols/core/symbol_memory.h"
 
 /* Estimates, including the name and the unwind information. */
 #define FUNCTION_BYTES 150
@@ -37,6 +38,7 @@ void image_unref(struct image *image)
 	variables_free(image->variables);
 	symtab_free(image->fresh_symtab);
 	symtab_free(image->symtab);
+	symbol_memory_release(&(uint64_t){ image->names_held });
 	if (image->segments)
 		g_array_unref(image->segments);
 	g_free(image);

@@ -71,6 +71,9 @@ struct image {
 	struct srcline_cache *_Atomic srclines; /* published before the symtab that came with it */
 	_Atomic enum line_status line_status;	/* why DWARF that was found cannot be used */
 
+	_Atomic enum name_status name_limit; /* the limit that cost it names, or NAME_FOUND */
+	atomic_uint_fast64_t names_held;     /* see symbol_memory.h */
+
 	_Atomic enum toolchain toolchain;
 
 	/* Display thread only. */

@@ -7,6 +7,8 @@ enum name_status {
 	NAME_STRIPPED,	/* the file was read, and has no symbol there */
 	NAME_FILE_GONE, /* no file that we can reach is the one that was mapped */
 	NAME_FILE_DENIED,
+	NAME_TOO_LARGE, /* its tables pass the limits of elf_file.h or symtab.h */
+	NAME_NO_MEMORY, /* see symbol_memory.h */
 	NAME_NO_MAPPING,
 	NAME_NO_JIT_MAP,      /* code in anonymous memory, whose process writes no perf map */
 	NAME_JIT_MAP_REFUSED, /* not a regular file of the process's owner, or too large */

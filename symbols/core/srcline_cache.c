@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "config/base/compare.h"
+#include "config/base/progress.h"
 #include "symbols/core/name_qualifier.h"
 
 /* Results are kept in two generations of this size; the older one is dropped whole. */
@@ -164,9 +166,15 @@ bool srcline_cache_begin_batch(struct srcline_cache *cache)
 
 void srcline_cache_run_batch(struct srcline_cache *cache)
 {
+	SCOPED_PROGRESS struct progress *progress =
+		progress_begin(cache->batch->len, "finding source lines");
+
+	/* Neighbours need the same parts of the DWARF. */
+	g_array_sort(cache->batch, compare_u64);
 	for (size_t i = 0; i < cache->batch->len; i++) {
 		struct lookup *lookup = &g_array_index(cache->batch, struct lookup, i);
 
+		progress->done = i;
 		lookup->frames = cache->reader.look_up(cache->reader.index, lookup->address);
 	}
 	cache->batch_done = true;

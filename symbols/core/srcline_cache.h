@@ -7,6 +7,7 @@
 
 #include <glib.h>
 
+#include "symbols/core/line_status.h"
 #include "symbols/core/symtab.h"
 
 /* The strings live as long as the DWARF index. */
@@ -21,6 +22,7 @@ struct source_frame {
 	unsigned int line;
 	unsigned int first_line; /* of a managed function, or 0 */
 	bool hides_inlined;	 /* the code may be that of a function inlined into this one */
+	enum line_status fault;	 /* why the DWARF could not be read for this address */
 };
 
 /* The debug information behind a cache. dwarf_index_publish() supplies it. */

@@ -21,7 +21,7 @@ unsigned int symbolize_refresh(struct module *module)
 	cache = image->srclines;
 	/* Another worker may publish the runtime, and so its labels, after the symtab. */
 	return MODULE_UNREADABLE + 1 + image->symtabs_taken + !!image->runtime +
-	       (cache ? srcline_cache_refresh(cache) : 0);
+	       !!image->name_limit + (cache ? srcline_cache_refresh(cache) : 0);
 }
 
 bool symbolize_is_loading(const struct module *module)
@@ -92,8 +92,9 @@ static struct frame_name name_by_symtab(const struct module *module, struct symt
 	const struct symbol *symbol = symtab_find(symtab, address);
 	const struct function_label *label = symbol ? NULL : label_at(module->image, address);
 	const char *dso = module->image->name ?: module->name;
-	enum name_status stripped =
-		image_interpreter(module->image) ? NAME_INTERPRETER : NAME_STRIPPED;
+	enum name_status stripped = module->image->name_limit
+					    ?: image_interpreter(module->image) ? NAME_INTERPRETER
+										: NAME_STRIPPED;
 
 	if (symbol && symbol->name)
 		return frame_name_new(symtab_shown_name(symtab, symbol, demangled), dso,

@@ -452,6 +452,7 @@ struct symtab_builder {
 	size_t count;
 	GString *strings;
 	uint64_t strings_limit;
+	bool is_cut;
 	uint32_t file;
 	const struct symtab_dwarf *dwarf;
 };
@@ -461,6 +462,8 @@ struct symtab {
 	size_t count;
 	struct bucket_index buckets;
 	char *strings;
+	size_t strings_size;
+	bool is_cut;
 	struct overloads *overloads;
 	GHashTable *plain_names;   /* by mangled name's offset; filled on demand */
 	GHashTable *inlined_names; /* by mangled name */
@@ -492,11 +495,18 @@ static uint32_t add_string(struct symtab_builder *builder, const char *text, siz
 {
 	size_t offset = builder->strings->len;
 
-	if (!length || offset + length >= builder->strings_limit)
+	if (!length || offset + length >= builder->strings_limit) {
+		builder->is_cut |= length > 0;
 		return 0;
+	}
 	g_string_append_len(builder->strings, text, length);
 	g_string_append_c(builder->strings, 0);
 	return offset;
+}
+
+void symtab_builder_cut(struct symtab_builder *builder)
+{
+	builder->is_cut = true;
 }
 
 void symtab_builder_use_dwarf(struct symtab_builder *builder, const struct symtab_dwarf *dwarf)
@@ -527,8 +537,10 @@ void symtab_builder_add(struct symtab_builder *builder, uint64_t start, uint64_t
 	};
 	struct candidate *next;
 
-	if (!candidate.symbol.size || builder->count >= SYMTAB_SYMBOLS_MAX)
+	if (!candidate.symbol.size || builder->count >= SYMTAB_SYMBOLS_MAX) {
+		builder->is_cut |= candidate.symbol.size > 0;
 		return;
+	}
 	if (builder->count == builder->candidates->len)
 		g_array_set_size(builder->candidates, builder->count + CANDIDATES_A_STEP);
 	next = &g_array_index(builder->candidates, struct candidate, builder->count);
@@ -681,9 +693,10 @@ static uint64_t start_at(const void *symbols, size_t i)
 struct symtab *symtab_finish(struct symtab_builder *builder)
 {
 	struct symtab *symtab = g_new(struct symtab, 1);
-	size_t strings_size = builder->strings->len;
 
-	symtab->strings = g_realloc(g_string_free(builder->strings, false), strings_size);
+	symtab->is_cut = builder->is_cut;
+	symtab->strings_size = builder->strings->len;
+	symtab->strings = g_realloc(g_string_free(builder->strings, false), symtab->strings_size);
 	symtab->plain_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	symtab->inlined_names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	symtab->ada_units = builder->ada_units;
@@ -717,6 +730,18 @@ void symtab_free(struct symtab *symtab)
 	g_free(symtab->strings);
 	g_free(symtab->symbols);
 	g_free(symtab);
+}
+
+bool symtab_is_cut(const struct symtab *symtab)
+{
+	return symtab->is_cut;
+}
+
+/* Each symbol also has its share of the buckets and of the overloads. */
+uint64_t symtab_bytes(const struct symtab *symtab)
+{
+	return symtab->strings_size +
+	       symtab->count * (sizeof(struct symbol) + 2 * sizeof(uint32_t));
 }
 
 size_t symtab_count(const struct symtab *symtab)

@@ -56,6 +56,9 @@ struct symtab_builder *symtab_builder_new(void);
 /* Once the names fill `name_bytes`, further symbols get no name. */
 void symtab_builder_limit(struct symtab_builder *builder, uint64_t name_bytes);
 
+/* Notes that a limit has cost some functions their names. */
+void symtab_builder_cut(struct symtab_builder *builder);
+
 /* `dwarf` may be NULL, and must last until symtab_finish(). */
 void symtab_builder_use_dwarf(struct symtab_builder *builder, const struct symtab_dwarf *dwarf);
 
@@ -73,6 +76,8 @@ void symtab_builder_add(struct symtab_builder *builder, uint64_t start, uint64_t
 struct symtab *symtab_finish(struct symtab_builder *builder);
 void symtab_free(struct symtab *symtab);
 
+bool symtab_is_cut(const struct symtab *symtab);
+uint64_t symtab_bytes(const struct symtab *symtab);
 size_t symtab_count(const struct symtab *symtab);
 const struct symbol *symtab_symbols(const struct symtab *symtab);
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address);

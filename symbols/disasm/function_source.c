@@ -1,5 +1,6 @@
 #include "symbols/disasm/function_source.h"
 
+#include "config/base/progress.h"
 #include "symbols/core/demangle.h"
 #include "symbols/disasm/java_source.h"
 #include "symbols/kernel/vmlinux.h"
@@ -12,10 +13,23 @@
 #define DECORATOR_LINES_MAX 50
 #define WORD_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
 
-void function_source_cache_clear(struct function_source_cache *cache)
+struct function_source_cache {
+	struct module *module; /* it keeps the container alive */
+	const void *container;
+	struct dwarf_index *index;
+	enum line_status reason;
+	uint64_t shift; /* from an address in the code to the same in DWARF */
+	struct stat binary;
+	struct stat dwarf;
+};
+
+void function_source_cache_free(struct function_source_cache *cache)
 {
+	if (!cache)
+		return;
 	g_clear_pointer(&cache->index, dwarf_index_free);
-	*cache = (struct function_source_cache){};
+	module_unref(cache->module);
+	g_free(cache);
 }
 
 static void index_file(struct function_source_cache *cache, const struct debug_search *search,
@@ -70,20 +84,20 @@ static void index_vmlinux(struct function_source_cache *cache, const struct sett
 	}
 }
 
-static void fill_cache(struct function_source_cache *cache, const struct load_context *context,
-		       const struct machine_code *code, const GArray *pids)
+static struct function_source_cache *cache_new(const struct load_context *context,
+					       const struct machine_code *code, const GArray *pids)
 {
+	struct function_source_cache *cache = g_new0(struct function_source_cache, 1);
 	struct module *module = code->range.module;
 
-	if (cache->container == code->range.container)
-		return;
-	function_source_cache_clear(cache);
+	cache->module = module_ref(module);
 	cache->container = code->range.container;
 	cache->reason = module->kind == MODULE_KERNEL ? LINE_KERNEL : LINE_GENERATED;
 	if (module->kind == MODULE_FILE || module->kind == MODULE_ANONYMOUS)
 		index_binary(cache, context, module, pids);
 	else if (module->kind == MODULE_KERNEL && module->image->reference_symbol)
 		index_vmlinux(cache, context->settings, module);
+	return cache;
 }
 
 static const char *keep_path(struct function_source *source, const char *folder, const char *file)
@@ -113,6 +127,8 @@ static void find_lines(struct function_source *source, const struct function_sou
 		       const struct disassembly *disassembly, bool demangled)
 {
 	struct dwarf_index *index = cache->index;
+	SCOPED_PROGRESS struct progress *progress =
+		progress_begin(disassembly->count, "finding source lines");
 	struct source_frame last = {};
 
 	for (size_t i = 0; i < disassembly->count; i++) {
@@ -121,6 +137,9 @@ static void find_lines(struct function_source *source, const struct function_sou
 		struct source_frame frame = g_array_index(frames, struct source_frame, 0);
 		struct source_line line = { .instruction = i, .number = frame.line };
 
+		progress->done = i;
+		if (!frame.file && frame.fault)
+			source->reason = frame.fault;
 		/* Compilers give line 0 to code that has no source. */
 		if (!frame.file || !frame.line)
 			frame = (struct source_frame){};
@@ -240,20 +259,26 @@ static struct function_source *function_source_new(void)
 }
 
 struct function_source *function_source_read(const struct load_context *context,
-					     struct function_source_cache *cache,
+					     struct function_source_cache **kept,
 					     const struct disassembly *disassembly,
 					     const GArray *pids)
 {
 	const struct settings *settings = context->settings;
 	struct function_source *source = function_source_new();
+	struct function_source_cache *cache = *kept;
 	struct source_files files;
 
-	fill_cache(cache, context, disassembly->code, pids);
+	/* DWARF that was missing or unusable may be there by now. */
+	if (!cache || cache->container != disassembly->code->range.container || cache->reason) {
+		function_source_cache_free(cache);
+		*kept = cache = cache_new(context, disassembly->code, pids);
+	}
 	source->reason = cache->reason;
 	if (!cache->index)
 		return source;
 	find_lines(source, cache, disassembly, settings->symbols.demangle);
-	if (!source->lines->len)
+	cache->reason = source->reason;
+	if (!source->lines->len && !source->reason)
 		source->reason = LINE_NOT_IN_DWARF;
 	files = source_files_make(settings->symbols.symfs, &cache->binary, &cache->dwarf);
 	choose_root(&files, settings, disassembly->code->range.module, pids);

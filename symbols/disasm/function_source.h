@@ -35,21 +35,14 @@ struct function_source {
 	} faults[SOURCE_FAULT_COUNT];
 };
 
-/* Keeps one binary's DWARF from one function to the next. Start with zeroes. */
-struct function_source_cache {
-	const void *container;
-	struct dwarf_index *index;
-	enum line_status reason;
-	uint64_t shift; /* from an address in the code to the same in DWARF */
-	struct stat binary;
-	struct stat dwarf;
-};
+/* Keeps one binary's DWARF from one function to the next. Start with NULL. */
+struct function_source_cache;
 
-void function_source_cache_clear(struct function_source_cache *cache);
+void function_source_cache_free(struct function_source_cache *cache);
 
-/* `pids` are as for machine_code_read(). The disassembly must outlive the cache. */
+/* `pids` are as for machine_code_read(). */
 struct function_source *function_source_read(const struct load_context *context,
-					     struct function_source_cache *cache,
+					     struct function_source_cache **kept,
 					     const struct disassembly *disassembly,
 					     const GArray *pids);
 

@@ -1,201 +1,262 @@
 #include "symbols/dwarf/cxx_scopes.h"
 
-#include <dwarf.h>
-
-#include "symbols/dwarf/debug_info.h"
+#include "config/base/compare.h"
+#include "symbols/core/symbol_memory.h"
 
 #define NESTING_MAX 64
-#define REFERENCES_MAX 8
 #define PART_MAX 1024
+#define LISTS_BYTES_MAX (16 << 20)
+#define NO_PARENT UINT32_MAX
 
 /* Newer than some dwarf.h. */
 #define LANG_C_PLUS_PLUS_17 0x2a
 #define LANG_C_PLUS_PLUS_20 0x2b
 #define LANG_C_PLUS_PLUS_23 0x3a
 
+/* Stand in for the keys of names. */
+#define UNNAMED_TYPE 0
+#define UNNAMED_NAMESPACE 1
+
 /* A namespace, a type or a function. */
 struct scope {
-	Dwarf_Die die;
-	struct scope *parent;
-	struct scope *same_name; /* a circular list of the unit's functions with this bare name */
-	char *qualified;
-	char *unique;
+	uint64_t offset;
+	uint64_t name; /* see name_key() */
+	uint32_t parent;
+	bool is_function;
+	bool refers_back;
 };
 
-static void scope_free(void *data)
-{
-	struct scope *scope = data;
+struct scope_at {
+	struct dwarf_unit *unit;
+	const GArray *list;
+	const struct scope *scope; /* NULL for none */
+};
 
-	g_free(scope->qualified);
-	g_free(scope->unique);
-	g_free(scope);
+struct scopes {
+	GHashTable *lists; /* by unit, its struct scope in order */
+	uint64_t list_bytes;
+	GHashTable *names; /* by die_key() */
+	uint64_t name_bytes;
+};
+
+struct scopes *scopes_new(void)
+{
+	struct scopes *scopes = g_new0(struct scopes, 1);
+
+	scopes->lists = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	scopes->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	return scopes;
 }
 
-GHashTable *scopes_new(void)
+void scopes_free(struct scopes *scopes)
 {
-	return g_hash_table_new_full(NULL, NULL, NULL, scope_free);
+	g_hash_table_unref(scopes->lists);
+	g_hash_table_unref(scopes->names);
+	g_free(scopes);
 }
 
-bool scopes_is_cplusplus(Dwarf_Die *unit)
+uint64_t scopes_memory(const struct scopes *scopes)
 {
-	static const int dialects[] = { DW_LANG_C_plus_plus,	DW_LANG_C_plus_plus_03,
-					DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14,
-					LANG_C_PLUS_PLUS_17,	LANG_C_PLUS_PLUS_20,
-					LANG_C_PLUS_PLUS_23 };
-	int language = dwarf_srclang(unit);
+	return scopes->list_bytes + scopes->name_bytes;
+}
+
+bool scopes_is_cplusplus(const struct dwarf_unit *unit)
+{
+	static const unsigned int dialects[] = { DW_LANG_C_plus_plus,	 DW_LANG_C_plus_plus_03,
+						 DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14,
+						 LANG_C_PLUS_PLUS_17,	 LANG_C_PLUS_PLUS_20,
+						 LANG_C_PLUS_PLUS_23 };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(dialects); i++)
-		if (language == dialects[i])
+		if (unit->language == dialects[i])
 			return true;
 	return false;
 }
 
-Dwarf_Die scopes_declaration(Dwarf_Die *function)
+/* A compiler stores each string of a unit once, so its place tells it without reading it. */
+static uint64_t name_key(const struct die *die)
 {
-	Dwarf_Die die = *function, next;
-	Dwarf_Attribute link;
+	struct value name = die_value(die, AT_NAME);
+	uint64_t offset, hash = 5381;
+	struct section_reader *section = unit_find_string(die->unit, name, &offset);
+	struct cursor text;
 
-	for (int i = 0; i < REFERENCES_MAX; i++) {
-		if (!dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &link)
-					       ?: dwarf_attr(&die, DW_AT_specification, &link),
-				       &next))
-			break;
-		die = next;
+	if (!section)
+		return die->tag == DW_TAG_namespace ? UNNAMED_NAMESPACE : UNNAMED_TYPE;
+	if (name.form != DW_FORM_string)
+		return (offset + 1) << 2 | (section == &die->unit->file->sections[DWARF_STR]);
+	text = section_reader_at(section, offset, PART_MAX);
+	for (size_t i = 0; i < MIN(text.size, PART_MAX) && text.bytes[i]; i++)
+		hash = hash * 257 + text.bytes[i];
+	return hash << 2 | 2;
+}
+
+static GArray *list_scopes(struct dwarf_unit *unit)
+{
+	GArray *list = g_array_new(false, false, sizeof(struct scope));
+	uint32_t enclosing[NESTING_MAX] = { NO_PARENT };
+	DIE_WALK(walk, unit, unit->root);
+	const struct die *die = &walk.die;
+
+	for (die_walk_next(&walk); die_walk_next(&walk);) {
+		bool is_scope = die->tag == DW_TAG_subprogram || die->tag == DW_TAG_namespace ||
+				die->tag == DW_TAG_class_type || die->tag == DW_TAG_union_type ||
+				die->tag == DW_TAG_structure_type;
+		uint32_t parent = enclosing[die->depth - 1];
+
+		if (die->depth == NESTING_MAX || (!is_scope && die->tag != DW_TAG_lexical_block)) {
+			die_walk_skip_children(&walk);
+			continue;
+		}
+		enclosing[die->depth] = is_scope ? list->len : parent;
+		if (is_scope)
+			g_array_append_vals(
+				list,
+				&(struct scope){ die->offset, name_key(die), parent,
+						 die->tag == DW_TAG_subprogram,
+						 die_has(die, AT_ABSTRACT_ORIGIN) ||
+							 die_has(die, AT_SPECIFICATION) },
+				1);
 	}
+	return list;
+}
+
+static struct scope_at find_scope(struct scopes *scopes, const struct die *declaration)
+{
+	struct scope_at at = { declaration->unit,
+			       g_hash_table_lookup(scopes->lists, declaration->unit), NULL };
+
+	if (!at.list) {
+		at.list = list_scopes(at.unit);
+		g_hash_table_insert(scopes->lists, at.unit, (void *)at.list);
+		scopes->list_bytes += at.list->len * sizeof(struct scope);
+	}
+	if (at.list->len)
+		at.scope = bsearch(&declaration->offset, at.list->data, at.list->len,
+				   sizeof(struct scope), compare_u64);
+	return at;
+}
+
+static struct scope_at parent_of(struct scope_at at)
+{
+	uint32_t parent = at.scope->parent;
+
+	at.scope = parent == NO_PARENT ? NULL : &g_array_index(at.list, struct scope, parent);
+	return at;
+}
+
+static struct die die_of(struct scope_at at)
+{
+	struct die die = { .unit = at.unit };
+
+	die_read(&die, at.unit, at.scope->offset);
 	return die;
 }
 
-static struct scope *add_scope(GHashTable *scopes, Dwarf_Die *die, struct scope *parent)
+/* The declaration of the parent, which may be somewhere else. */
+static struct scope_at outer_scope(struct scopes *scopes, struct scope_at at)
 {
-	struct scope *scope = g_new(struct scope, 1);
+	struct die die;
 
-	*scope = (struct scope){ .die = *die, .parent = parent, .same_name = scope };
-	g_hash_table_insert(scopes, die->addr, scope);
-	return scope;
-}
-
-static void join_same_names(GHashTable *by_name, struct scope *function)
-{
-	const char *name = dwarf_diename(&function->die);
-	struct scope *other;
-
-	if (!name || scopes_declaration(&function->die).addr != function->die.addr)
-		return;
-	other = g_hash_table_lookup(by_name, name);
-	if (other) {
-		function->same_name = other->same_name;
-		other->same_name = function;
-	}
-	g_hash_table_insert(by_name, (char *)name, function);
-}
-
-static void add_children(GHashTable *scopes, GHashTable *by_name, Dwarf_Die *outer,
-			 struct scope *parent, unsigned int nesting)
-{
-	Dwarf_Die die;
-
-	if (nesting > NESTING_MAX)
-		return;
-	for_each_child(&die, outer) {
-		int tag = dwarf_tag(&die);
-		struct scope *scope = parent;
-
-		if (g_hash_table_contains(scopes, die.addr))
-			return;
-		if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace ||
-		    tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
-		    tag == DW_TAG_union_type)
-			scope = add_scope(scopes, &die, parent);
-		else if (tag != DW_TAG_lexical_block)
-			continue;
-		if (tag == DW_TAG_subprogram)
-			join_same_names(by_name, scope);
-		add_children(scopes, by_name, &die, scope, nesting + 1);
-	}
-}
-
-static struct scope *find_scope(GHashTable *scopes, Dwarf_Die *die)
-{
-	Dwarf_Die declaration = scopes_declaration(die), unit;
-
-	if (dwarf_diecu(&declaration, &unit, NULL, NULL) &&
-	    !g_hash_table_contains(scopes, unit.addr)) {
-		g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-
-		add_scope(scopes, &unit, NULL);
-		add_children(scopes, by_name, &unit, NULL, 0);
-	}
-	return g_hash_table_lookup(scopes, declaration.addr);
+	at = parent_of(at);
+	if (!at.scope || !at.scope->refers_back)
+		return at;
+	die = die_of(at);
+	die = die_declaration(&die);
+	return find_scope(scopes, &die);
 }
 
 /* Spelt as the demangler does, where that is possible. */
-static const char *bare_name(struct scope *scope, const char *member)
+static const char *bare_name(struct scope_at at, const char *member)
 {
-	const char *name = dwarf_diename(&scope->die);
+	struct die die = die_of(at);
+	const char *name = die_string(&die, AT_NAME);
 
 	if (name)
 		return name;
-	if (dwarf_tag(&scope->die) == DW_TAG_namespace)
+	if (die.tag == DW_TAG_namespace)
 		return "(anonymous namespace)";
 	return g_str_has_prefix(member, "operator()") ? "{lambda}" : "{unnamed type}";
 }
 
-static const char *qualified_name(GHashTable *scopes, struct scope *function)
+static GString *qualified_name(struct scopes *scopes, struct scope_at at)
 {
-	struct scope *scope = function;
-	GString *text;
+	GString *text = g_string_new(NULL);
 
-	if (function->qualified)
-		return function->qualified;
-	text = g_string_new(NULL);
-	for (int i = 0; scope && i < NESTING_MAX; i++) {
-		const char *part = bare_name(scope, text->str);
+	for (int i = 0; at.scope && i < NESTING_MAX; i++, at = outer_scope(scopes, at)) {
+		const char *part = bare_name(at, text->str);
 
 		g_string_prepend(text, i ? "::" : "");
 		g_string_prepend_len(text, part, (gssize)strnlen(part, PART_MAX));
-		scope = scope->parent ? find_scope(scopes, &scope->parent->die) : NULL;
 	}
-	return function->qualified = g_string_free(text, false);
+	return text;
+}
+
+static bool are_named_alike(struct scopes *scopes, struct scope_at a, struct scope_at b)
+{
+	for (int i = 0; a.scope && b.scope && i < NESTING_MAX; i++) {
+		if (a.scope->name != b.scope->name)
+			return false;
+		a = outer_scope(scopes, a);
+		b = outer_scope(scopes, b);
+	}
+	return !a.scope == !b.scope;
 }
 
 /* A lambda's operator() has no line, but its type may. Returns 0 if neither has. */
-static int declared_at(struct scope *function)
+static unsigned int declared_at(struct scope_at at)
 {
-	int line = 0;
+	struct die die = die_of(at);
 
-	if (dwarf_decl_line(&function->die, &line) && function->parent)
-		dwarf_decl_line(&function->parent->die, &line);
-	return line;
+	if (!die_has(&die, AT_DECL_LINE) && parent_of(at).scope)
+		die = die_of(parent_of(at));
+	return die_number(&die, AT_DECL_LINE);
 }
 
-static char *unique_name(GHashTable *scopes, struct scope *function)
+static char *unique_name(struct scopes *scopes, struct scope_at function)
 {
-	GString *text = g_string_new(qualified_name(scopes, function));
-	unsigned int rivals = 0, on_line = 0, earlier = 0;
-	int line = declared_at(function);
+	unsigned int rivals = 0, on_line = 0, earlier = 0, line = declared_at(function);
+	GString *text = qualified_name(scopes, function);
+	struct scope_at other = function;
 
-	for (struct scope *other = function->same_name; other != function;
-	     other = other->same_name) {
-		if (strcmp(qualified_name(scopes, other), text->str))
+	for (size_t i = 0; function.scope->name != UNNAMED_TYPE && i < function.list->len; i++) {
+		other.scope = &g_array_index(function.list, struct scope, i);
+		if (other.scope->name != function.scope->name || other.scope == function.scope ||
+		    !other.scope->is_function || other.scope->refers_back ||
+		    !are_named_alike(scopes, function, other))
 			continue;
 		rivals++;
 		if (declared_at(other) == line) {
 			on_line++;
-			earlier += other->die.addr < function->die.addr;
+			earlier += other.scope < function.scope;
 		}
 	}
 	if (rivals && line)
-		g_string_append_printf(text, " (line %d)", line);
+		g_string_append_printf(text, " (line %u)", line);
 	if (on_line || (rivals && !line))
 		g_string_append_printf(text, " #%u", earlier + 1);
 	return g_string_free(text, false);
 }
 
-const char *scopes_name(GHashTable *scopes, Dwarf_Die *function)
+const char *scopes_name(struct scopes *scopes, const struct die *function)
 {
-	struct scope *scope = find_scope(scopes, function);
+	struct die declaration = die_declaration(function);
+	void *key = die_key(declaration.unit, declaration.offset);
+	char *name = g_hash_table_lookup(scopes->names, key);
+	struct scope_at at;
 
-	if (scope && !scope->unique)
-		scope->unique = unique_name(scopes, scope);
-	return scope ? scope->unique : NULL;
+	if (name)
+		return name;
+	if (scopes->list_bytes > LISTS_BYTES_MAX &&
+	    !g_hash_table_contains(scopes->lists, declaration.unit)) {
+		g_hash_table_remove_all(scopes->lists);
+		scopes->list_bytes = 0;
+	}
+	at = find_scope(scopes, &declaration);
+	if (!at.scope)
+		return NULL;
+	name = unique_name(scopes, at);
+	g_hash_table_insert(scopes->names, key, name);
+	scopes->name_bytes += strlen(name) + HASH_ENTRY_BYTES;
+	return name;
 }

@@ -4,17 +4,13 @@
  */
 #pragma once
 
-#include <elfutils/libdw.h>
-#include <glib.h>
-#include <stdbool.h>
+#include "symbols/dwarf/die.h"
 
-/* Returns a table of scopes by DIE. */
-GHashTable *scopes_new(void);
+struct scopes *scopes_new(void);
+void scopes_free(struct scopes *scopes);
+uint64_t scopes_memory(const struct scopes *scopes);
 
-bool scopes_is_cplusplus(Dwarf_Die *unit);
-
-/* The DIE that every copy of a function refers back to. */
-Dwarf_Die scopes_declaration(Dwarf_Die *function);
+bool scopes_is_cplusplus(const struct dwarf_unit *unit);
 
 /* A name that no other function of the unit has, or NULL. It lives with `scopes`. */
-const char *scopes_name(GHashTable *scopes, Dwarf_Die *function);
+const char *scopes_name(struct scopes *scopes, const struct die *function);

@@ -5,25 +5,49 @@
  */
 #pragma once
 
-#include <glib.h>
+#include "symbols/dwarf/dwarf_file.h"
 
-#include "config/base/cursor.h"
-
-/* Past this, a unit's further code has no lines. */
+/* Past these, a unit has no lines, or its further code has none. */
+#define LINE_PROGRAM_BYTES_MAX (256u << 20)
 #define LINE_RANGES_MAX (16u << 20)
+
+struct line_program {
+	struct encoding encoding;
+	struct cursor files; /* the rest of the header */
+	struct cursor code;
+	uint8_t instruction_size;
+	bool starts_as_statement;
+	int8_t line_base;
+	uint8_t line_range;
+	uint8_t first_special;
+	const uint8_t *operand_counts;
+};
+
+struct line_row {
+	uint64_t address;
+	uint32_t file; /* in the unit's list of files */
+	uint32_t line;
+	uint32_t column;
+	bool is_statement;
+	bool ends_sequence;
+};
 
 struct line_range {
 	uint64_t start;
 	uint64_t end;
-	uint32_t file; /* in the unit's list of files */
+	uint32_t file;
 	uint32_t line;
 };
 
-/* Code that the linker dropped is left at address 0, 1, -1 or -2. */
-static inline bool line_table_is_dropped(uint64_t address)
-{
-	return address + 2 < 4;
-}
+/* They last until .debug_line is read again. */
+struct cursor line_program_bytes(const struct dwarf_unit *unit);
 
-/* Runs the program at the cursor, up to any damage. Returns an array of struct line_range. */
-GArray *line_table_read(struct cursor section);
+/* Reads the header. */
+bool line_program_open(struct line_program *program, struct cursor bytes);
+
+/* Visits the rows of code that the linker kept, up to any damage. */
+typedef void line_visitor(void *context, const struct line_row *row);
+void line_program_run(struct cursor bytes, line_visitor *visit, void *context);
+
+/* Returns those rows as a sorted array of struct line_range. */
+GArray *line_table_read(struct cursor bytes);

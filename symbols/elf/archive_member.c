@@ -1,5 +1,6 @@
 #include "symbols/elf/archive_member.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -105,8 +106,11 @@ struct elf_file *archive_member_open(int fd, uint64_t offset)
 	reach = archive.status.st_nlink ? REACH : REACH_IF_UNLINKED;
 	while (start && offset - start < reach && !(size = member_size(fd, start, offset)))
 		start -= PAGE_SIZE_MIN;
-	if (!size || size > MIN(MEMBER_SIZE_MAX, elf_file_read_limit(&archive)) ||
-	    !(file = elf_file_open(copy_of(fd, (off_t)start, size))))
+	if (size > MIN(MEMBER_SIZE_MAX, elf_file_read_limit(&archive))) {
+		errno = EFBIG;
+		return NULL;
+	}
+	if (!size || !(file = elf_file_open(copy_of(fd, (off_t)start, size))))
 		return NULL;
 	file->status = archive.status;
 	file->status.st_size = (off_t)size;

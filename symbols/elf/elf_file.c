@@ -53,7 +53,7 @@ uint64_t elf_file_read_limit(const struct elf_file *file)
  * Call this before libelf gets the file, since libelf allocates for all sections at once. From
  * 65,280 sections on, their number is in the first section's sh_size.
  */
-static bool header_is_within_limits(const struct elf_file *file)
+static bool header_is_within_limits(const struct elf_file *file, bool *too_large)
 {
 	union {
 		Elf32_Ehdr narrow;
@@ -73,7 +73,8 @@ static bool header_is_within_limits(const struct elf_file *file)
 		return true;
 	offset += wide ? offsetof(Elf64_Shdr, sh_size) : offsetof(Elf32_Shdr, sh_size);
 	elf_file_copy(file, offset, &count, wide ? sizeof(Elf64_Xword) : sizeof(Elf32_Word));
-	return header.wide.e_ident[EI_DATA] == ELFDATA2LSB && count <= SECTIONS_MAX;
+	*too_large = count > SECTIONS_MAX;
+	return header.wide.e_ident[EI_DATA] == ELFDATA2LSB && !*too_large;
 }
 
 static bool spend(uint64_t *left, uint64_t size)
@@ -122,18 +123,21 @@ static struct elf_file *begin(int fd, GBytes *memory)
 	struct elf_file *file = g_new0(struct elf_file, 1);
 	FS_HANG_GUARD(memory ? 0 : fs_device_of(fd));
 	const void *build_id = NULL;
+	bool too_large = false;
 	ssize_t build_id_size;
 
 	pthread_once(&once, set_version);
 	file->fd = fd;
 	file->memory = memory;
-	if ((memory || !fstat(fd, &file->status)) && header_is_within_limits(file))
+	if ((memory || !fstat(fd, &file->status)) && header_is_within_limits(file, &too_large))
 		file->elf = memory ? elf_memory((char *)g_bytes_get_data(memory, NULL),
 						g_bytes_get_size(memory))
 				   : elf_begin(fd, ELF_C_READ, NULL);
 	file->read_limit = elf_file_read_limit(file);
-	if (!gelf_getehdr(file->elf, &file->header) || !tables_are_within_limits(file)) {
+	if (!gelf_getehdr(file->elf, &file->header) ||
+	    (too_large = !tables_are_within_limits(file))) {
 		elf_file_close(file);
+		errno = too_large ? EFBIG : ENOEXEC;
 		return NULL;
 	}
 	build_id_size = dwelf_elf_gnu_build_id(file->elf, &build_id);
@@ -288,6 +292,16 @@ bool elf_file_copy_at(const struct elf_file *file, uint64_t address, void *bytes
 	return false;
 }
 
+const char *elf_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) || !(*section = elf_nextscn(elf, *section)) ||
+	    !gelf_getshdr(*section, header))
+		return NULL;
+	return elf_strptr(elf, names, header->sh_name) ?: "";
+}
+
 static Elf_Scn *next_with_contents(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
 	while ((section = elf_nextscn(file->elf, section)))
@@ -336,10 +350,15 @@ bool elf_file_read(const struct elf_file *file, const char *name, struct elf_sec
 
 bool elf_file_has_dwarf(const struct elf_file *file)
 {
+	const char *name;
 	GElf_Shdr header;
 
-	return elf_file_find(file, ".debug_info", &header) ||
-	       elf_file_find(file, ".zdebug_info", &header);
+	/* Not by elf_file_find(), since it may be too large for that. */
+	for (Elf_Scn *section = NULL; (name = elf_next_section(file->elf, &section, &header));)
+		if (header.sh_type != SHT_NOBITS && header.sh_size &&
+		    (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info")))
+			return true;
+	return false;
 }
 
 #define CHUNK (256 << 10)
@@ -420,6 +439,7 @@ static GBytes *unpack(const struct cursor *packed)
 	}
 	g_byte_array_set_size(bytes, stream.total_out);
 	lzma_end(&stream);
+	errno = result == LZMA_OK || result == LZMA_MEMLIMIT_ERROR ? EFBIG : ENOEXEC;
 	return result == LZMA_STREAM_END ? g_byte_array_free_to_bytes(g_steal_pointer(&bytes))
 					 : NULL;
 }
@@ -428,8 +448,10 @@ struct elf_file *mini_debug_open(const struct elf_file *file)
 {
 	struct elf_section section;
 
-	if (!elf_file_read(file, ".gnu_debugdata", &section))
+	if (!elf_file_read(file, ".gnu_debugdata", &section)) {
+		errno = ENOENT;
 		return NULL;
+	}
 	return elf_file_from_bytes(unpack(&section.data));
 }
 

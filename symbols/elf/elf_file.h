@@ -40,7 +40,7 @@ struct elf_section {
 
 /*
  * These take over the descriptor or the bytes. They return NULL for what is not ELF, or has tables
- * that are far larger than the bytes which the file really stores.
+ * that are far larger than the bytes which the file really stores. Only then is errno EFBIG.
  */
 struct elf_file *elf_file_open(int fd);
 struct elf_file *elf_file_from_bytes(GBytes *bytes);
@@ -85,6 +85,9 @@ uint64_t elf_file_export(const struct elf_file *file, const char *name);
 /* Copies what the file has for a virtual address, before relocation. False unless all is there. */
 bool elf_file_copy_at(const struct elf_file *file, uint64_t address, void *bytes, size_t size);
 
+/* Steps from `*section`, at first NULL, to the next. Returns its name, or NULL after the last. */
+const char *elf_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header);
+
 /* These find only sections that have contents. */
 Elf_Scn *elf_file_find(const struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_file_find_type(const struct elf_file *file, unsigned int type, GElf_Shdr *header);
@@ -103,7 +106,7 @@ bool checksum_of_file_is(const struct elf_file *file, uint32_t expected);
 
 /*
  * Opens .gnu_debugdata (MiniDebugInfo), an xz-compressed ELF file with the symbols that .dynsym
- * lacks. NULL if there is none, or if it is damaged or too large.
+ * lacks. NULL if there is none, if it is damaged, or with errno EFBIG if it is too large.
  */
 struct elf_file *mini_debug_open(const struct elf_file *file);
 

@@ -170,6 +170,8 @@ size_t elf_symbols_add(struct symtab_builder *builder, const struct elf_file *fi
 			    (is_foldable(&symbol, name, by_linker) ? SYMBOL_FOLDABLE : 0));
 		count++;
 	}
+	if (!names.bytes_left)
+		symtab_builder_cut(builder);
 	return count;
 }
 

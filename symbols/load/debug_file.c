@@ -1,5 +1,6 @@
 #include "symbols/load/debug_file.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "config/base/fd.h"
@@ -34,6 +35,7 @@ struct finder {
 
 	struct elf_file *file;
 	char *path;
+	bool too_large;
 };
 
 /* The largest section of code. In a debug file it is empty, but keeps its address and size. */
@@ -186,6 +188,7 @@ static void check(struct finder *finder, int fd, const char *path, bool trusted)
 	struct elf_file *file = elf_file_open(fd);
 	bool fit = file && (trusted || has_fit_owner(finder, file));
 
+	finder->too_large |= !file && fd >= 0 && errno == EFBIG;
 	if (fit && finder->split) {
 		split_dwarf_add(finder->split, file);
 	} else if (fit && is_wanted(finder, file, path)) {
@@ -270,6 +273,7 @@ struct elf_file *debug_file_find(const struct debug_search *search, char **path)
 	if (finder.link || finder.build_id_size)
 		try_everywhere(&finder);
 	*path = finder.path;
+	errno = finder.too_large ? EFBIG : ENOENT;
 	return finder.file;
 }
 

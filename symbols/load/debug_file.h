@@ -17,7 +17,10 @@ struct debug_search {
 	const struct debuginfod_server *server; /* if set, the last resort for a dwz file */
 };
 
-/* `path` gets the file's path inside its root, which the caller frees. */
+/*
+ * `path` gets the file's path inside its root, which the caller frees. With NULL, errno is EFBIG if
+ * a file was passed over as too large.
+ */
 struct elf_file *debug_file_find(const struct debug_search *search, char **path);
 
 /* Whether a debug file that has the binary's build id was split off that very binary. */

@@ -32,6 +32,7 @@ struct finder {
 	struct elf_file *file;
 	bool any_name; /* a mapped file counts though it has another path than the module */
 	bool denied;
+	bool too_large;
 	bool hangs; /* the mapped file's file system hangs, so its path would too */
 };
 
@@ -93,14 +94,17 @@ static bool is_accepted(const struct finder *finder)
 }
 
 /* The identity is the archive's, and is checked before anything is searched for. */
-static struct elf_file *open_member(const struct finder *finder, int fd, enum route route)
+static struct elf_file *open_member(struct finder *finder, int fd, enum route route)
 {
 	FS_HANG_GUARD(fs_device_of(fd));
-	struct elf_file archive = { .fd = fd };
+	struct elf_file archive = { .fd = fd }, *member;
 
 	if (fstat(fd, &archive.status) || !is_the_file(finder, &archive, route))
 		return NULL;
-	return archive_member_open(fd, finder->module->identity.mapped_offset);
+	errno = 0;
+	member = archive_member_open(fd, finder->module->identity.mapped_offset);
+	finder->too_large |= !member && errno == EFBIG;
+	return member;
 }
 
 static bool check(struct finder *finder, int fd, enum route route)
@@ -111,6 +115,7 @@ static bool check(struct finder *finder, int fd, enum route route)
 	finder->denied |= fd < 0 && is_own_root(route) && (errno == EACCES || errno == EPERM);
 	finder->hangs |= fd < 0 && route == BY_MAPPING && errno == ETIMEDOUT;
 	finder->file = elf_file_open(fd);
+	finder->too_large |= !finder->file && fd >= 0 && errno == EFBIG;
 	if (finder->file && !is_the_file(finder, finder->file, route))
 		g_clear_pointer(&finder->file, elf_file_close);
 	else if (!finder->file && archive >= 0)
@@ -257,7 +262,10 @@ struct elf_file *find_binary(const struct search_paths *paths, const struct modu
 		     ? try_own_vdso(&finder) || try_perf_cache(&finder)
 		     : try_container_roots(&finder, paths->roots) || try_renamed(&finder, hint)))
 		return finder.file;
-	*reason = finder.hangs ? NAME_LOADING : finder.denied ? NAME_FILE_DENIED : NAME_FILE_GONE;
+	*reason = finder.hangs	     ? NAME_LOADING
+		  : finder.too_large ? NAME_TOO_LARGE
+		  : finder.denied    ? NAME_FILE_DENIED
+				     : NAME_FILE_GONE;
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "symbols/load/load_module.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -304,11 +305,31 @@ static bool unwinds_by_names(const struct elf_file *binary)
 	return !ARCH_HAS_LINK_REGISTER && binary->header.e_machine == EM_AARCH64;
 }
 
+/* Without the memory for a debug file's names, the binary's own may still fit. */
+static struct symtab *read_symtab(const struct load *load, const struct elf_file *debug)
+{
+	struct image *image = load->module->image;
+	struct symtab *symtab;
+	uint64_t held = 0;
+
+	if (load->context->lines_alone)
+		return symtab_finish(symtab_builder_new());
+	symtab = functions_read(load->search.binary, debug, &held);
+	if (!symtab)
+		image->name_limit = NAME_NO_MEMORY;
+	else if (symtab_is_cut(symtab))
+		image->name_limit = NAME_TOO_LARGE;
+	if (!symtab && debug)
+		symtab = functions_read(load->search.binary, NULL, &held);
+	image->names_held += held;
+	return symtab ?: symtab_finish(symtab_builder_new());
+}
+
 static void read_names(const struct load *load, const struct elf_file *debug, const char *path,
 		       bool first)
 {
 	struct image *image = load->module->image;
-	struct symtab *symtab = functions_read(load->search.binary, debug);
+	struct symtab *symtab = read_symtab(load, debug);
 
 	read_srclines(load, load->search.binary, load->search.path);
 	if (debug)
@@ -320,7 +341,7 @@ static void read_names(const struct load *load, const struct elf_file *debug, co
 	for (int64_t pause = G_TIME_SPAN_MILLISECOND; !first && !(image->finished & IMAGE_SYMTAB);
 	     pause = MIN(pause + pause / 4, G_TIME_SPAN_MINUTE))
 		g_usleep(pause);
-	if (load->context->settings->event.memory)
+	if (load->context->settings->event.memory && image->name_limit != NAME_NO_MEMORY)
 		image_publish_variables(image,
 					elf_symbols_read_variables(load->search.binary, debug));
 	if (unwinds_by_names(load->search.binary))
@@ -337,8 +358,11 @@ static void load_names(const struct load *load)
 	struct elf_file *debug = NULL;
 	g_autofree char *path = NULL;
 
-	if (wants_debug_file(load))
-		debug = debug_file_find(&load->search, &path);
+	if (wants_debug_file(load) && !(debug = debug_file_find(&load->search, &path)) &&
+	    errno == EFBIG) {
+		image->name_limit = NAME_TOO_LARGE;
+		image->line_status = LINE_TOO_LARGE;
+	}
 	if ((debug && image_claim(image, IMAGE_DEBUG_FILE)) || first)
 		read_names(load, debug, path, first);
 	elf_file_close(debug);

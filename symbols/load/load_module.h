@@ -22,6 +22,7 @@ struct load_context {
 	enum stack_method stack_method;
 	bool unwind_tables; /* build them too, besides the symbols */
 	bool line_tables;
+	bool lines_alone; /* the symtabs are left empty */
 	struct image_store *images;
 	/* If set, load_module() returns once samples can be unwound, and this reads the names. */
 	struct worker_pool *name_reader;

@@ -1,9 +1,11 @@
 #include "symbols/load/read_functions.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "symbols/core/arch.h"
+#include "symbols/core/symbol_memory.h"
 #include "symbols/dwarf/dwarf_index.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/go_pclntab.h"
@@ -214,6 +216,8 @@ static void add_what_stripping_left(struct symtab_builder *builder, const struct
 
 	if (mini)
 		elf_symbols_add(builder, mini, SHT_SYMTAB);
+	else if (errno == EFBIG)
+		symtab_builder_cut(builder);
 	elf_file_close(mini);
 	elf_symbols_add(builder, file, SHT_DYNSYM);
 	end_sizeless_exports(builder, file);
@@ -235,13 +239,41 @@ static struct symtab *build_symtab(const struct elf_file *binary, const struct e
 	return symtab_finish(builder);
 }
 
-struct symtab *functions_read(const struct elf_file *binary, const struct elf_file *debug)
+/* The tables as they are read, and as much again for the symtab that is made of them. */
+static uint64_t bytes_to_read(const struct elf_file *file)
 {
-	struct symtab_dwarf *dwarf = definitions_new(debug ?: binary);
-	struct symtab *symtab = build_symtab(binary, debug, dwarf);
+	uint64_t bytes = 0;
+	const char *name;
+	GElf_Shdr header;
 
+	for (Elf_Scn *section = NULL;
+	     file && (name = elf_next_section(file->elf, &section, &header));)
+		if (header.sh_type != SHT_NOBITS &&
+		    header.sh_size <= MIN(file->read_limit, ELF_SECTION_MAX) &&
+		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ||
+		     header.sh_type == SHT_STRTAB || !strcmp(name, ".eh_frame") ||
+		     g_str_has_suffix(name, ".gopclntab")))
+			bytes += 2 * header.sh_size;
+	return bytes;
+}
+
+struct symtab *functions_read(const struct elf_file *binary, const struct elf_file *debug,
+			      uint64_t *held)
+{
+	struct symtab_dwarf *dwarf;
+	struct symtab *symtab;
+
+	if (!symbol_memory_resize(held, bytes_to_read(binary) + bytes_to_read(debug),
+				  MEMORY_FOR_NAMES))
+		return NULL;
+	dwarf = definitions_new(debug ?: binary);
+	symtab = build_symtab(binary, debug, dwarf);
 	definitions_free(dwarf);
-	return symtab;
+	if (symbol_memory_resize(held, symtab_bytes(symtab), MEMORY_FOR_NAMES))
+		return symtab;
+	symtab_free(symtab);
+	symbol_memory_release(held);
+	return NULL;
 }
 
 struct symtab *functions_read_raw(const struct elf_file *binary)

@@ -9,8 +9,9 @@
 #include "symbols/core/symtab.h"
 #include "symbols/elf/elf_file.h"
 
-/* `debug` may be NULL. */
-struct symtab *functions_read(const struct elf_file *binary, const struct elf_file *debug);
+/* `debug` may be NULL. `held` is as in symbol_memory.h, and NULL is returned if that refuses. */
+struct symtab *functions_read(const struct elf_file *binary, const struct elf_file *debug,
+			      uint64_t *held);
 
 /* For a caller that shows no name. It reads no DWARF to tell equal or folded names apart. */
 struct symtab *functions_read_raw(const struct elf_file *binary);

@@ -99,16 +99,34 @@ static unsigned int count_globals(Dwarf_Die *scope, const char *name, bool exter
 	return count;
 }
 
+static bool may_be_called(const void *name, struct scopes *scopes G_GNUC_UNUSED,
+			  const struct die *variable)
+{
+	const char *own = die_string(variable, AT_NAME);
+
+	return own && memmem(name, strlen(name), own, strcspn(own, "<"));
+}
+
 /* Returns how many globals the name could mean. The probe point's own unit goes first. */
 static unsigned int lookup_global(const struct fetch_context *context, const char *name,
 				  Dwarf_Die *found)
 {
 	unsigned int count = count_globals(context->point->scopes, name, false, found, 0);
+	const struct debug_info *info = context->object->info;
+	g_autoptr(GPtrArray) paths = NULL;
+	uint64_t last_root = 0;
 	Dwarf_Die unit;
 
-	for_each_unit(&unit, context->object->dwarf)
-		if (count || (count = count_globals(&unit, name, true, found, 0)))
-			break;
+	if (count)
+		return count;
+	paths = die_search(info->file, SEARCH_GLOBALS, may_be_called, name);
+	for (size_t i = 0; !count && i < paths->len; i++) {
+		uint64_t root = g_array_index((GArray *)paths->pdata[i], uint64_t, 0);
+
+		if (root != last_root && debug_info_libdw_die(info, root, &unit))
+			count = count_globals(&unit, name, true, found, 0);
+		last_root = root;
+	}
 	return count;
 }
 
@@ -544,10 +562,10 @@ bool fetch_make(const struct fetch_context *context, const struct probe_value *v
 		return true;
 	}
 	if (!point_function(context->point)) {
-		g_autofree char *fault = g_strdup_printf(
-			"needs DWARF, and none was found for that code of %s; install its "
-			"debug file, build it with -g",
-			object->name);
+		g_autofree char *fault =
+			g_strdup_printf("needs DWARF, and %s for that code of %s; install its "
+					"debug file, build it with -g",
+					object_lack_of_dwarf(object), object->name);
 
 		return suggest_registers(&path, fault);
 	}

@@ -7,6 +7,7 @@
 #include "symbols/disasm/decoder.h"
 #include "symbols/probe/control_flow.h"
 #include "symbols/probe/fetch_arg.h"
+#include "symbols/probe/find_points.h"
 #include "symbols/probe/probe_arch.h"
 #include "symbols/probe/uretprobe_safety.h"
 

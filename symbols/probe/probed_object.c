@@ -37,12 +37,8 @@ void probed_object_free(struct probed_object *object)
 	if (!object)
 		return;
 	dwarf_cfi_end(object->eh_frame);
-	if (object->relocator)
-		dwfl_end(object->relocator);
-	else if (object->info)
-		debug_info_free(object->info);
-	else
-		dwarf_end(object->dwarf);
+	debug_info_free(object->info);
+	dwfl_end(object->relocator);
 	elf_file_close(object->file);
 	elf_file_close(object->debug);
 	fd_close(&object->root);
@@ -52,6 +48,27 @@ void probed_object_free(struct probed_object *object)
 	g_free(object->module);
 	g_free(object->name);
 	g_free(object);
+}
+
+static void read_dwarf(struct probed_object *object, const struct elf_file *file,
+		       const struct elf_file *shared)
+{
+	object->info = debug_info_read(file, shared, &object->dwarf_status);
+	object->dwarf = object->info ? object->info->own.dwarf : NULL;
+}
+
+const char *object_lack_of_dwarf(const struct probed_object *object)
+{
+	switch (object->dwarf_status) {
+	case LINE_TOO_LARGE:
+		return "it is too large";
+	case LINE_BAD_DWARF:
+		return "it is damaged";
+	case LINE_NO_SHARED_FILE:
+		return "the file that dwz split off is missing";
+	default:
+		return "none was found";
+	}
 }
 
 static void add_table(struct probed_object *object, Elf *elf, Elf_Data *symbols, size_t names)
@@ -276,10 +293,8 @@ static void begin_dwarf(struct probed_object *object, const struct debug_search 
 			const struct elf_file *file, const char *path)
 {
 	SCOPED_ELF struct elf_file *shared = debug_file_find_shared(search, file, path);
-	enum line_status reason;
 
-	object->info = debug_info_read(file, shared, &reason);
-	object->dwarf = object->info ? object->info->own.dwarf : NULL;
+	read_dwarf(object, file, shared);
 }
 
 static void find_dwarf(struct probed_object *object, const struct symbol_settings *settings,
@@ -418,7 +433,8 @@ static void open_vmlinux(struct probed_object *object, const struct symbol_setti
 	if (!object->file)
 		return;
 	object->layout = object->file->elf;
-	object->dwarf = dwarf_begin_elf(object->layout, DWARF_C_READ, NULL);
+	if (elf_file_has_dwarf(object->file))
+		read_dwarf(object, object->file, NULL);
 }
 
 static struct elf_file *find_module_dwarf(const struct probed_object *object,
@@ -466,8 +482,10 @@ static void open_module(struct probed_object *object, const struct symbol_settin
 	module = dwfl_report_offline(object->relocator, object->module, object->module,
 				     fcntl(object->file->fd, F_DUPFD_CLOEXEC, 0));
 	dwfl_report_end(object->relocator, NULL, NULL);
-	if (module && (object->dwarf = dwfl_module_getdwarf(module, &bias)))
-		object->layout = dwarf_getelf(object->dwarf);
+	if (!module || !(object->dwarf = dwfl_module_getdwarf(module, &bias)))
+		return;
+	object->layout = dwarf_getelf(object->dwarf);
+	object->info = debug_info_of(object->dwarf);
 }
 
 struct probed_object *probed_object_open_kernel(const struct settings *settings, const char *module,

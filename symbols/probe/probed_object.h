@@ -7,6 +7,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "config/settings.h"
+#include "symbols/core/line_status.h"
 #include "symbols/elf/elf_file.h"
 
 struct object_function {
@@ -25,7 +26,8 @@ struct probed_object {
 	struct elf_file *debug;
 	Elf *layout;		 /* has the sections at their addresses; NULL without `file` */
 	Dwarf *dwarf;		 /* or NULL */
-	struct debug_info *info; /* of a binary; it owns `dwarf` */
+	struct debug_info *info; /* likewise */
+	enum line_status dwarf_status;
 	Dwarf_CFI *eh_frame;
 	GArray *functions; /* struct object_function */
 	GStringChunk *names;
@@ -50,6 +52,9 @@ struct probed_object *probed_object_open_kernel(const struct settings *settings,
 						const char *function, GError **error);
 
 void probed_object_free(struct probed_object *object);
+
+/* Such as "none was found". */
+const char *object_lack_of_dwarf(const struct probed_object *object);
 
 /* The name of the section that holds the address, or NULL. */
 const char *object_section(const struct probed_object *object, uint64_t address, GElf_Shdr *header);

@@ -24,6 +24,10 @@ screen.idle
 
 perf_data.files
 
+debug_info.annotation
+debug_info.inline
+debug_info.probes
+
 recorder.recording
 recorder.service
 folders.folders

@@ -44,7 +44,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 
 	if (!file)
 		return;
-	program.symtab = functions_read(file, NULL);
+	program.symtab = functions_read_raw(file);
 	go_frames_read(&program.frames, file);
 	pclntab_read(file, look_up, &program);
 	detect(file, &program.frames);

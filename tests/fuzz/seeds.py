@@ -113,6 +113,16 @@ def unwind(folder):
             yield head + program
 
 
+def dwarf(folder):
+    program = folder / "inlined"
+    for compiler, *flags in (("cc", "-gdwarf-4"), ("cc", "-gdwarf-5"), ("cc", "-g", "-gz"),
+                             ("cc", "-g", "-flto"), ("clang", "-gdwarf-5"),
+                             ("cc", "-g", "-xc++", "-fpermissive", "-w")):
+        subprocess.run([compiler, "-O2", "-D_GNU_SOURCE", *flags, "-Wl,-z,noseparate-code", "-o",
+                        program, ROOT / "tests/workloads/inlined.c"], check=True)
+        yield program.read_bytes()
+
+
 def lines(folder):
     program = folder / "inlined"
     for version in 2, 4, 5:
@@ -198,6 +208,7 @@ def vms(folder):
 
 TARGETS = {
     "config": (config, "config/**/*.c"),
+    "dwarf": (dwarf, "symbols/dwarf/*.c"),
     "events": (texts("cycles:upp,instructions:k", "{cycles,r1a8}:u", "sched:sched_*,kmem:kmalloc",
                      "big/event=0x3c,umask=1,edge,name=x,period=1000/k", "mem:0x1000/8:rw",
                      "mem-loads,big/open,umask=2/", "L1-dcache-load-misses",

@@ -11,6 +11,7 @@
 #include "display/screen/widgets/wrap_text.h"
 #include "display/text/annotate_listing.h"
 #include "display/text/search.h"
+#include "live/query/annotate/code_request.h"
 
 /* A cursor position that stays valid when the lines are rebuilt. `part` is only compared. */
 struct mark {
@@ -577,6 +578,7 @@ enum annotate_action {
 struct annotate {
 	struct listing_options options;
 	GPtrArray *pages; /* each was reached from the one before it */
+	struct code_cache *cache;
 	const struct view_ops *behind;
 	char *search_behind;
 	char *wanted; /* the search as it was last acted on, case-folded */
@@ -592,6 +594,7 @@ static void annotate_init(void *state, const struct ui_state *ui)
 	*(struct annotate *)state = (struct annotate){
 		.options = listing_options_of(&ui->options),
 		.pages = g_ptr_array_new_with_free_func(page_free),
+		.cache = code_cache_new(),
 		.wanted = g_strdup(""),
 	};
 }
@@ -601,6 +604,7 @@ static void annotate_clear(void *state)
 	struct annotate *annotate = state;
 
 	g_ptr_array_unref(annotate->pages);
+	code_cache_unref(annotate->cache);
 	g_free(annotate->search_behind);
 	g_free(annotate->wanted);
 }
@@ -640,6 +644,7 @@ static void annotate_update(struct ui_state *ui, struct history *history)
 	options->totals = figures_have_children(&ui->options);
 	if (page->is_script)
 		ui_update_name(history, &page->annotation->symbol, &page->names_version);
+	page->annotation->cache = state_of(ui)->cache;
 	annotation_reset(page->annotation);
 	annotation_count(page->annotation, history, &ui->query);
 	annotation_finish_counts(page->annotation);

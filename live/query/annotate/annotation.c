@@ -114,8 +114,8 @@ void annotation_finish_counts(struct annotation *annotation)
 			part->stage = REQUEST_BEGUN;
 		}
 		if (!part->request) {
-			part->request =
-				code_request_begin(annotation->history, &part->range, part->pids);
+			part->request = code_request_begin(annotation->history, annotation->cache,
+							   &part->range, part->pids);
 			part->has_new_pid = false;
 		}
 		annotation->version += part_count_instructions(part);
@@ -145,13 +145,14 @@ static void ask_lines(struct annotation *annotation)
 	for (size_t i = 0; i < annotation->parts->len; i++) {
 		struct code_part *part = part_at(annotation, i);
 
-		if (part->insns && !part->lines_asked && !part->range.script) {
+		if (part->insns && !part->lines_asked && part->stage != REQUEST_HAS_LINES &&
+		    !part->range.script) {
 			g_ptr_array_add(requests, part->request);
 			part->lines_asked = true;
 		}
 	}
 	if (requests->len)
-		code_request_ask_lines(annotation->history, requests);
+		code_request_ask_lines(annotation->history, annotation->cache, requests);
 }
 
 static void take_results(struct annotation *annotation)

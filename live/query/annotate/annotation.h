@@ -76,6 +76,8 @@ struct annotation {
 	GError *outside_error; /* why some samples are in no function; or NULL */
 	unsigned int version;  /* changes when parts, instructions, lines or notes do */
 
+	struct code_cache *cache; /* the caller may lend one before the first count */
+
 	/* The rest is private. */
 	struct history *history;
 	uint64_t stacks_seen;

@@ -27,7 +27,10 @@ static const char *const no_line_reasons[LINE_STATUS_COUNT] = {
 	[LINE_NOT_IN_DWARF] = "the binary's DWARF leaves this function out",
 	[LINE_NO_SHARED_FILE] = "the file that dwz split off its DWARF is missing",
 	[LINE_KERNEL] = "only the core kernel has lines, and only from its vmlinux with DWARF",
-	[LINE_BAD_DWARF] = "its DWARF is damaged or too large",
+	[LINE_BAD_DWARF] = "its DWARF is damaged",
+	[LINE_TOO_LARGE] = "its DWARF is too large for the bytes that the file stores",
+	[LINE_NO_MEMORY] = "its DWARF does not fit in --symbol-memory",
+	[LINE_FILE_CHANGED] = "its DWARF changed while it was read",
 };
 
 struct code_part *part_new(const struct code_range *range, struct frame frame, bool demangled)

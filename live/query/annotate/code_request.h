@@ -23,12 +23,20 @@ struct code_request {
 	struct function_source *source;
 };
 
-/* Has a worker read the code, or of a script the lines at once. `pids` is copied. */
-struct code_request *code_request_begin(const struct history *history,
+/* Keeps the latest results, and the DWARF of the last binary, from one annotation to the next. */
+struct code_cache *code_cache_new(void);
+void code_cache_unref(struct code_cache *cache);
+
+/*
+ * Has a worker read the code, or of a script the lines at once. `pids` is copied. `cache` may be
+ * NULL; a request from it has its lines already.
+ */
+struct code_request *code_request_begin(const struct history *history, struct code_cache *cache,
 					const struct code_range *range, const GArray *pids);
 
 /* For requests that have a disassembly. They share the work of reading DWARF. */
-void code_request_ask_lines(const struct history *history, const GPtrArray *requests);
+void code_request_ask_lines(const struct history *history, struct code_cache *cache,
+			    const GPtrArray *requests);
 
 /* Work that has not begun is dropped. */
 void code_request_abandon(struct code_request *request);
