@@ -11,6 +11,7 @@ struct program {
 	const char *name;
 	const char *pids[PIDS_SHOWN]; /* of the heaviest */
 	size_t processes;
+	bool has_uncounted;
 	uint64_t weight;
 };
 
@@ -56,7 +57,8 @@ static GPtrArray *list_programs(const struct table *table)
 			g_ptr_array_add(programs, program);
 		}
 		program->weight += row->self;
-		/* The idle task and another tool's samples have no pid. */
+		/* The idle task, another tool's samples and merged rows have no pid. */
+		program->has_uncounted |= *row->values[SORT_PID] == '-';
 		if (g_ascii_strtoll(row->values[SORT_PID], NULL, 10) <= 0)
 			continue;
 		if (program->processes < PIDS_SHOWN)
@@ -73,7 +75,9 @@ static void append_program(GString *out, const struct program *program)
 	for (size_t i = 0; i < MIN(program->processes, PIDS_SHOWN); i++)
 		g_string_append_printf(out, "%s%s", i ? ", " : " (", program->pids[i]);
 	if (program->processes > PIDS_SHOWN)
-		g_string_append_printf(out, " and %zu more", program->processes - PIDS_SHOWN);
+		g_string_append_printf(out, " and %s%zu more",
+				       program->has_uncounted ? "over " : "",
+				       program->processes - PIDS_SHOWN);
 	if (program->processes)
 		g_string_append_c(out, ')');
 }

@@ -14,6 +14,9 @@
 #define SPARE_TREES 100
 #define TREES_MAX 1000
 
+/* The listed stacks of an input may take this many times --history. */
+#define LISTED_HISTORIES 2
+
 struct long_report {
 	struct query query;
 	struct row_counter counter;
@@ -65,7 +68,7 @@ static void merge_light_rows(struct long_report *report)
 	report->merged = 0;
 
 	for (size_t i = 0; i < table->count; i++) {
-		struct row row = table->rows[i], merged = row;
+		struct row row = table->rows[i], merged = row, named;
 		struct group_cell *cell;
 		uint32_t index;
 
@@ -73,10 +76,15 @@ static void merge_light_rows(struct long_report *report)
 			if (row.values[key] && !grouping_key_is_of_code(key))
 				merged.values[key] =
 					sort_key_describe(sort, key).numeric ? number : name;
+		/* Countless processes may be of a few programs, so the pid goes before the name. */
+		named = merged;
+		if (row.values[SORT_PID] && !grouping->code_mask)
+			named.values[SORT_PROCESS] = row.values[SORT_PROCESS];
 		if (i >= table->count / 2 &&
 		    row.children <= table->totals.weight / HEAVY_CALLER_PARTS)
-			row = merged;
-		report->merged += row_equal(&row, &merged) ? row.self : 0;
+			row = row_equal(&row, &named) ? merged : named;
+		report->merged +=
+			row_equal(&row, &named) || row_equal(&row, &merged) ? row.self : 0;
 		index = grouping_add(grouping, &row);
 		if (row.times)
 			call_times_merge(row_counter_times(&report->counter, index), row.times);
@@ -111,8 +119,8 @@ static size_t count_rows_with_trees(const struct long_report *report)
 /* Stacks that stay listed give every row its whole tree. A live run spares the memory for that. */
 static void bound_trees(struct long_report *report, const struct settings *settings)
 {
-	if (settings->input &&
-	    stack_list_bytes(report->trees->stacks) <= settings->time.history_size)
+	if (settings->input && stack_list_bytes(report->trees->stacks) <=
+				       LISTED_HISTORIES * settings->time.history_size)
 		return;
 	make_table(report, MIN(report->query.limit ?: TREES_MAX, TREES_MAX) + SPARE_TREES);
 	row_trees_merge(report->trees, report->table->rows, count_rows_with_trees(report));

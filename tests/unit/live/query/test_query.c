@@ -262,6 +262,19 @@ TEST(every_way_to_a_table_agrees)
 	expect_same_tables(first, long_report_table(report));
 	table_free(again);
 
+	/* The subtotals by command serve a table without that key. */
+	query.sort = (struct sort_order){ { SORT_SYMBOL }, .count = 1 };
+	again = query_table(playback->history, &query);
+	assert_int_equal(again->count, first->count);
+	for (const struct row *row = again->rows; row < again->rows + again->count; row++) {
+		const char *name = row->values[SORT_SYMBOL];
+
+		assert_int_equal(row->children,
+				 children[name[0] - 'a'][strtol(name + 2, NULL, 10)]);
+	}
+	table_free(again);
+
+	query = playback_query();
 	query.limit = 7;
 	again = query_table(playback->history, &query);
 	expect_same_tables(&(struct table){ first->totals, first->rows, query.limit, {} }, again);
@@ -350,6 +363,31 @@ TEST(endless_rows_keep_their_function)
 	long_report_free(report);
 }
 
+TEST(endless_processes_keep_their_name)
+{
+	struct playback *playback = *state;
+	const struct query query = { .to = UINT64_MAX,
+				     .sort = { { SORT_PROCESS, SORT_PID }, .count = 2 } };
+	struct long_report *report = long_report_new(&query, TREE_NONE);
+	const struct row *top;
+
+	playback_exec(playback, PID, "p");
+	for (int32_t i = 1; i <= 90000; i++) {
+		playback_fork(playback, PID + i, PID + i, PID);
+		playback_sample(playback, PID + i, PID + i, 1, PLAYBACK_STACK(0));
+		if (i % 9000)
+			continue;
+		playback_seal(playback, false);
+		long_report_add(report, playback->history, playback->time - NSEC_PER_SEC,
+				playback->time, i == 90000);
+	}
+	top = long_report_table(report)->rows;
+	assert_string_equal(top->values[SORT_PID], "-1");
+	assert_string_equal(top->values[SORT_PROCESS], "p");
+	assert_int_equal(top->self, 81000 / 2);
+	long_report_free(report);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -362,6 +400,7 @@ int main(void)
 		PLAYBACK_TEST(every_way_to_a_table_agrees),
 		PLAYBACK_TEST(a_long_report_prunes_its_trees_and_tells_how_much),
 		PLAYBACK_TEST(endless_rows_keep_their_function),
+		PLAYBACK_TEST(endless_processes_keep_their_name),
 		PLAYBACK_TEST(what_the_history_cannot_hold_is_counted_as_lost),
 	};
 
