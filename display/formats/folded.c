@@ -16,8 +16,23 @@ struct folded {
 	const char *event; /* NULL if the run has only one */
 	GArray *path;	   /* nodes, innermost first */
 	GString *text;
-	bool estimated; /* a probe's counts are scaled; a counter's samples never are */
+	GString **names; /* by location: as it is printed, or NULL until then */
+	bool estimated;	 /* a probe's counts are scaled; a counter's samples never are */
 };
+
+static const GString *name_of(const struct folded *folded, uint32_t node)
+{
+	GString **name = &folded->names[folded->tree->nodes[node].location];
+
+	if (!*name) {
+		const struct location *location = call_tree_location(folded->tree, node);
+
+		*name = g_string_new(NULL);
+		escape_folded(*name, location->symbol);
+		g_string_append(*name, location->kind == FRAME_KERNEL ? "_[k];" : ";");
+	}
+	return *name;
+}
 
 static void format_stack(const struct folded *folded, uint32_t node)
 {
@@ -33,18 +48,14 @@ static void format_stack(const struct folded *folded, uint32_t node)
 		g_string_append_c(text, ';');
 	}
 	for (size_t i = folded->path->len; i--;) {
-		const struct location *location =
-			call_tree_location(tree, g_array_index(folded->path, uint32_t, i));
+		const uint32_t frame = g_array_index(folded->path, uint32_t, i);
+		const GString *name = name_of(folded, frame);
 
-		if (estimated && location->dso) {
+		if (estimated && call_tree_location(tree, frame)->dso) {
 			g_string_append(text, "[estimated];");
 			estimated = false;
 		}
-		escape_folded(text, location->symbol);
-		if (location->kind == FRAME_KERNEL)
-			g_string_append(text, "_[k]");
-		if (i)
-			g_string_append_c(text, ';');
+		g_string_append_len(text, name->str, (gssize)name->len - !i);
 	}
 }
 
@@ -82,7 +93,7 @@ static void print_lines(GString *out, GArray *lines, const struct event_info *in
 			continue;
 		count = (has_decimals ? weight : count_of(weight, totals)) - printed;
 		if (count)
-			g_string_append_printf(out, "%s %s\n", line->text,
+			g_string_append_printf(g_string_append(out, line->text), " %s\n",
 					       figures_weight(figure, info, count));
 		printed += count;
 	}
@@ -96,12 +107,14 @@ static void folded_print(GString *out, const struct stack_report *report)
 	g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
 	g_autofree char *wanted = report->search ? g_utf8_casefold(report->search, -1) : NULL;
 	struct call_tree *tree = report->stacks;
-	const struct folded folded = {
+	struct folded folded = {
 		tree, report->info->run->event_count > 1 ? report->info->name : NULL, path, text,
-		tree->totals.unwatched && !totals_are_multiplexed(&tree->totals, report->info)
+		.estimated = tree->totals.unwatched &&
+			     !totals_are_multiplexed(&tree->totals, report->info)
 	};
 
 	call_tree_name_jit(tree);
+	folded.names = g_new0(GString *, tree->locations->len);
 	if (wanted)
 		call_tree_sum(tree, CALLS_BY_NAME, search_matches_location, wanted);
 	for (uint32_t node = CALL_ROOT + 1; node < tree->count; node++) {
@@ -113,6 +126,10 @@ static void folded_print(GString *out, const struct stack_report *report)
 		line.text = g_string_chunk_insert_len(texts, text->str, (gssize)text->len);
 		g_array_append_val(lines, line);
 	}
+	for (size_t i = 0; i < tree->locations->len; i++)
+		if (folded.names[i])
+			g_string_free(folded.names[i], true);
+	g_free(folded.names);
 	print_lines(out, lines, report->info, &tree->totals);
 }
 

@@ -31,6 +31,8 @@
 /* Up to here a double holds every integer. */
 #define WEIGHT_SUM_MAX 0x1p53
 
+#define FIELDS_AT_ONCE 32
+
 #define BILLION 1000000000
 
 enum field_kind {
@@ -330,11 +332,10 @@ static uint64_t hash_span(struct span text)
 }
 
 /* Nearly every field has come before, so it is first looked for as it stands in the file. */
-static uint32_t take_frame(struct folded_parser *parser, struct span *line)
+static uint32_t frame_of_field(struct folded_parser *parser, struct span field, uint64_t hash)
 {
-	struct span field = span_take_until(line, ';');
 	struct spelling new = { .length = field.end - field.at };
-	uint32_t *offset = index_map_at(&parser->by_hash, hash_span(field));
+	uint32_t *offset = index_map_at(&parser->by_hash, hash);
 	GByteArray *all = parser->spellings;
 
 	if (*offset != INDEX_NONE) {
@@ -350,6 +351,31 @@ static uint32_t take_frame(struct folded_parser *parser, struct span *line)
 		g_byte_array_append(all, (const uint8_t *)field.at, new.length);
 	}
 	return new.frame;
+}
+
+/* Takes a few fields, and puts their frames before `end`. It waits for memory once for them all. */
+static uint32_t *take_frames(struct folded_parser *parser, struct span *line, uint32_t *end)
+{
+	const struct index_map *map = &parser->by_hash;
+	struct span fields[FIELDS_AT_ONCE];
+	uint64_t hashes[FIELDS_AT_ONCE];
+	size_t count = 0;
+
+	for (; count < FIELDS_AT_ONCE && line->at < line->end; count++) {
+		fields[count] = span_take_until(line, ';');
+		hashes[count] = hash_span(fields[count]);
+		if (map->slots)
+			__builtin_prefetch(&map->slots[hash_slot(hashes[count], map->mask)]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t offset = index_map_find(map, hashes[i]);
+
+		if (offset != INDEX_NONE)
+			__builtin_prefetch(parser->spellings->data + offset);
+	}
+	for (size_t i = 0; i < count; i++)
+		*--end = frame_of_field(parser, fields[i], hashes[i]);
+	return end;
 }
 
 /* _[i] and _[w] name no object. Such a frame is in the one that its function has elsewhere. */
@@ -410,7 +436,7 @@ static void take_stack(struct folded_parser *parser, struct span line, const cha
 		root = NULL;
 	}
 	while (line.at < line.end)
-		*--innermost = take_frame(parser, &line);
+		innermost = take_frames(parser, &line, innermost);
 	sample->first_call = calls->len;
 	g_array_append_vals(calls, innermost, end - innermost);
 	if (root || innermost == end) {
@@ -445,7 +471,8 @@ static void take_fields(struct folded_parser *parser, struct span line,
 	sample->event = event_of(parser, has_event ? take_field(parser, &line) : "samples");
 	if (has_event || begins_with_command(parser, line)) {
 		/* Each frame has one line, whose name can serve all samples. */
-		uint32_t frame = take_frame(parser, &line);
+		const struct span field = span_take_until(&line, ';');
+		const uint32_t frame = frame_of_field(parser, field, hash_span(field));
 
 		sample->comm =
 			g_array_index(parser->profile->lines, struct source_frame, frame).name;

@@ -1,5 +1,6 @@
 #include "live/query/call_tree.h"
 
+#include "config/base/huge_pages.h"
 #include "live/query/lazy_tree.h"
 #include "live/query/time_steps.h"
 #include "symbols/core/symbolize.h"
@@ -53,26 +54,29 @@ static inline bool is_node(const struct call_tree *tree, uint32_t index,
 	       (tree->flags & CALLS_JOIN_INLINED || node->inlined == key->inlined);
 }
 
-/* The slot that has this child, or else the empty one that it belongs in. */
-static uint32_t *find_slot(const struct call_tree *tree, const struct call_node *key)
+static inline uint32_t first_slot(const struct call_tree *tree, const struct call_node *key)
 {
-	for (uint32_t at = hash_slot((uint64_t)key->parent * 0x9e3779b1 << 16 ^ key->location,
-				     tree->slot_mask);
-	     ; at++) {
-		uint32_t *slot = &tree->slots[at & tree->slot_mask];
+	return hash_slot((uint64_t)key->parent * 0x9e3779b1 << 16 ^ key->location, tree->slot_mask);
+}
 
-		if (*slot == CALL_ROOT || is_node(tree, *slot, key))
-			return slot;
-	}
+static inline void hash_node(struct call_tree *tree, uint32_t node)
+{
+	uint32_t at = first_slot(tree, &tree->nodes[node]);
+
+	while (tree->slots[at] != CALL_ROOT)
+		at = (at + 1) & tree->slot_mask;
+	tree->slots[at] = node;
+	tree->slots_used++;
 }
 
 static void make_slots(struct call_tree *tree, uint32_t count)
 {
-	tree->slots = g_new0(uint32_t, count);
+	tree->slots = huge_pages_alloc0(count, sizeof(*tree->slots));
 	tree->slot_mask = count - 1;
+	tree->slots_used = 0;
 	for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++)
 		if (tree->nodes[i].parent != i - 1)
-			*find_slot(tree, &tree->nodes[i]) = i;
+			hash_node(tree, i);
 }
 
 /* Gives it new tables, with only the root. */
@@ -83,7 +87,6 @@ static void make_tables(struct call_tree *tree, uint32_t capacity, uint32_t slot
 	tree->nodes = g_new(struct call_node, capacity);
 	tree->capacity = capacity;
 	tree->count = CALL_ROOT + 1;
-	tree->slots_used = 0;
 	make_slots(tree, slots);
 	tree->locations = g_ptr_array_new_with_free_func(location_free);
 	tree->location_set = g_hash_table_new(location_hash, location_equal);
@@ -177,28 +180,21 @@ uint32_t call_tree_intern(struct call_tree *tree, const struct location *locatio
 	return known->index;
 }
 
-static uint32_t append_node(struct call_tree *tree, const struct call_node *node)
+/* For a node that the tree is known to lack. */
+static inline uint32_t append_node(struct call_tree *tree, const struct call_node *node)
 {
-	if (tree->count == tree->capacity)
+	const uint32_t index = tree->count;
+
+	if (index == tree->capacity)
 		tree->nodes = g_renew(struct call_node, tree->nodes, tree->capacity *= 2);
-	tree->nodes[tree->count] = *node;
-	return tree->count++;
-}
-
-static uint32_t hashed_child(struct call_tree *tree, const struct call_node *key)
-{
-	uint32_t *slot;
-
 	if (tree->slots_used > tree->slot_mask / 2) {
 		g_free(tree->slots);
 		make_slots(tree, 2 * (tree->slot_mask + 1));
 	}
-	slot = find_slot(tree, key);
-	if (*slot == CALL_ROOT) {
-		*slot = append_node(tree, key);
-		tree->slots_used++;
-	}
-	return *slot;
+	tree->nodes[tree->count++] = *node;
+	if (node->parent != index - 1)
+		hash_node(tree, index);
+	return index;
 }
 
 /* A new stack's nodes follow each other, so most are made and found without hashing. */
@@ -209,8 +205,11 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t locat
 
 	if (child == tree->count)
 		return append_node(tree, &key);
-	if (!is_node(tree, child, &key))
-		child = hashed_child(tree, &key);
+	for (uint32_t at = first_slot(tree, &key); !is_node(tree, child, &key); at++) {
+		child = tree->slots[at & tree->slot_mask];
+		if (child == CALL_ROOT)
+			return append_node(tree, &key);
+	}
 	tree->nodes[child].inlined &= inlined;
 	return child;
 }
@@ -246,13 +245,30 @@ void call_tree_add_self(struct call_tree *tree, uint32_t node, enum call_side si
 	call_weights_add(&g_array_index(column, struct call_weights, *row), weights);
 }
 
+static uint32_t intern_rare(struct call_tree *tree)
+{
+	return call_tree_intern(tree,
+				&(struct location){ .symbol = tree->rare, .dso = tree->rare });
+}
+
 uint32_t call_tree_add_rare(struct call_tree *tree, uint32_t parent)
 {
-	const struct location rare = { .symbol = tree->rare, .dso = tree->rare };
-
 	if (call_tree_is_rare(tree, parent))
 		return parent;
-	return call_tree_child(tree, parent, call_tree_intern(tree, &rare), false);
+	return call_tree_child(tree, parent, intern_rare(tree), false);
+}
+
+/* As call_tree_is_rare(), by location. A pass over all nodes would miss the cache at each. */
+static bool *find_rare_locations(const struct call_tree *tree)
+{
+	bool *is_rare = g_new(bool, tree->locations->len);
+
+	for (uint32_t i = 0; i < tree->locations->len; i++) {
+		const struct location *location = tree->locations->pdata[i];
+
+		is_rare[i] = location->symbol == tree->rare && location->kind != FRAME_COMMAND;
+	}
+	return is_rare;
 }
 
 uint32_t *call_tree_copy_locations(struct call_tree *tree, const struct call_tree *source,
@@ -329,10 +345,12 @@ double call_tree_shortened(const struct call_tree *tree)
 	g_autofree uint16_t *events = find_events(tree, wholes);
 	g_autofree double *shortened = g_new0(double, wholes->len);
 	g_autofree bool *has_rare = g_new0(bool, tree->count);
+	g_autofree bool *is_rare = find_rare_locations(tree);
 	double worst = 0;
 
 	for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++) {
-		has_rare[i] = has_rare[tree->nodes[i].parent] || call_tree_is_rare(tree, i);
+		has_rare[i] = has_rare[tree->nodes[i].parent] ||
+			      (!call_tree_has_labels(tree, i) && is_rare[tree->nodes[i].location]);
 		if (has_rare[i])
 			shortened[events[i]] += (double)call_tree_self(tree, i, SIDE_NOW)->weight;
 	}
@@ -443,22 +461,23 @@ struct rebuild {
 	struct call_tree *tree;
 	struct call_tree old;
 	enum loss loss;
+	bool *is_rare;		/* by old location */
+	uint32_t rare;		/* the new location of NAME_RARE, or 0 */
 	uint32_t *locations[2]; /* by old index: the new one, or 0; as it was, and after the loss */
 };
 
-static bool can_lose(const struct call_tree *tree, uint32_t node, enum loss loss)
+static bool labels_can_lose(const struct call_tree *tree, const struct label_set *labels,
+			    enum loss loss)
 {
-	const struct location *location;
+	return (loss == LOSE_THREAD &&
+		(labels->tid != LABEL_UNKNOWN || labels->cpu != LABEL_UNKNOWN)) ||
+	       (loss == LOSE_PROCESS && labels->pid != LABEL_UNKNOWN) ||
+	       (loss == LOSE_NAMES && labels->texts[LABEL_COMM] != tree->rare);
+}
 
-	if (call_tree_has_labels(tree, node)) {
-		const struct label_set *labels = call_tree_labels(tree, node);
-
-		return (loss == LOSE_THREAD &&
-			(labels->tid != LABEL_UNKNOWN || labels->cpu != LABEL_UNKNOWN)) ||
-		       (loss == LOSE_PROCESS && labels->pid != LABEL_UNKNOWN) ||
-		       (loss == LOSE_NAMES && labels->texts[LABEL_COMM] != tree->rare);
-	}
-	location = call_tree_location(tree, node);
+static bool location_can_lose(const struct call_tree *tree, const struct location *location,
+			      enum loss loss)
+{
 	if (loss == LOSE_LINE)
 		return location->line || location->outer;
 	if (loss == LOSE_ADDRESS)
@@ -524,39 +543,66 @@ static uint32_t intern_without_line(struct call_tree *tree, const struct locatio
 	return call_tree_intern(tree, &bare);
 }
 
-static uint32_t move_frame(const struct rebuild *rebuild, uint32_t node, uint32_t parent,
-			   bool loses)
+static inline bool was_rare(const struct rebuild *rebuild, uint32_t node)
+{
+	return !call_tree_has_labels(&rebuild->old, node) &&
+	       rebuild->is_rare[rebuild->old.nodes[node].location];
+}
+
+static uint32_t move_location(const struct rebuild *rebuild, uint32_t node, bool loses)
 {
 	const struct location *location = call_tree_location(&rebuild->old, node);
-	uint32_t *index = &rebuild->locations[loses][location->index];
 	struct call_tree *tree = rebuild->tree;
 
-	if (loses && rebuild->loss == LOSE_FUNCTION)
-		return call_tree_add_rare(tree, parent);
-	if (!*index && !loses)
-		*index = call_tree_intern(tree, location);
-	else if (!*index && rebuild->loss == LOSE_LINE)
-		*index = intern_without_line(tree, location);
-	else if (!*index && location->unnamed.module)
-		*index = intern_named(tree, location, rebuild->loss == LOSE_JIT_ADDRESS);
-	else if (!*index && location->kind == FRAME_COMMAND)
-		*index = call_tree_intern(
+	if (!loses)
+		return call_tree_intern(tree, location);
+	if (rebuild->loss == LOSE_LINE)
+		return intern_without_line(tree, location);
+	if (location->unnamed.module)
+		return intern_named(tree, location, rebuild->loss == LOSE_JIT_ADDRESS);
+	if (location->kind == FRAME_COMMAND)
+		return call_tree_intern(
 			tree, &(struct location){ .symbol = tree->rare, .kind = FRAME_COMMAND });
-	else if (!*index)
-		*index = intern_without_address(tree, *location);
-	return call_tree_child(tree, parent, *index, rebuild->old.nodes[node].inlined);
+	return intern_without_address(tree, *location);
+}
+
+static inline uint32_t move_frame(const struct rebuild *rebuild, uint32_t node, uint32_t parent,
+				  bool loses, bool may_join)
+{
+	const struct call_node *old = &rebuild->old.nodes[node];
+	uint32_t *index = &rebuild->locations[loses][old->location];
+
+	if (loses && rebuild->loss == LOSE_FUNCTION)
+		return call_tree_add_rare(rebuild->tree, parent);
+	if (!*index)
+		*index = move_location(rebuild, node, loses);
+	if (may_join)
+		return call_tree_child(rebuild->tree, parent, *index, old->inlined);
+	return append_node(rebuild->tree, &(struct call_node){ parent, *index, old->inlined, 0 });
+}
+
+/* Shortened stacks go only to a NAME_RARE and its children, so no other node can become alike. */
+static inline bool may_join(const struct rebuild *rebuild, uint32_t node)
+{
+	return rebuild->loss != LOSE_CALLER || was_rare(rebuild, node) ||
+	       was_rare(rebuild, call_tree_parent(&rebuild->old, node));
 }
 
 /* Where the stacks go that ended at a node which is given up. `kept` is its last caller left. */
-static uint32_t move_shortened(const struct rebuild *rebuild, uint32_t node, uint32_t kept,
+static uint32_t move_shortened(struct rebuild *rebuild, uint32_t node, uint32_t kept,
 			       bool lost_callers)
 {
+	struct call_tree *tree = rebuild->tree;
+
 	if (!lost_callers)
-		return move_frame(rebuild, node, kept, false);
-	kept = call_tree_add_rare(rebuild->tree, kept);
-	if (rebuild->old.flags & CALLS_INVERTED || call_tree_is_rare(&rebuild->old, node))
+		return move_frame(rebuild, node, kept, false, true);
+	if (!call_tree_is_rare(tree, kept)) {
+		rebuild->rare = rebuild->rare ?: intern_rare(tree);
+		kept = call_tree_child(tree, kept, rebuild->rare, false);
+	}
+	if (rebuild->old.flags & CALLS_INVERTED || was_rare(rebuild, node))
 		return kept;
-	return move_frame(rebuild, node, kept, false);
+	return move_frame(rebuild, node, kept, false, true);
 }
 
 /* `losers` is by node. With LOSE_CALLER, it gains the nodes below those that it has. */
@@ -566,7 +612,8 @@ static void rebuild_tree(struct call_tree *tree, enum loss loss, bool *losers)
 	g_autofree uint32_t *ends = tree->steps ? g_new0(uint32_t, tree->count) : NULL;
 	g_autofree uint32_t *same = g_new0(uint32_t, tree->locations->len);
 	g_autofree uint32_t *changed = g_new0(uint32_t, tree->locations->len);
-	struct rebuild rebuild = { tree, *tree, loss, { same, changed } };
+	g_autofree bool *is_rare = find_rare_locations(tree);
+	struct rebuild rebuild = { tree, *tree, loss, is_rare, 0, { same, changed } };
 	const struct call_tree *old = &rebuild.old;
 
 	g_clear_pointer(&rebuild.old.slots, g_free);
@@ -583,9 +630,10 @@ static void rebuild_tree(struct call_tree *tree, enum loss loss, bool *losers)
 		} else if (call_tree_has_labels(old, i)) {
 			end = moved[i] = move_labels(&rebuild, i, losers[i]);
 		} else {
-			end = moved[i] = move_frame(&rebuild, i, moved[parent], losers[i]);
+			end = moved[i] = move_frame(&rebuild, i, moved[parent], losers[i],
+						    may_join(&rebuild, i));
 		}
-		for (size_t side = 0; side < SIDE_COUNT; side++)
+		for (size_t side = 0; side < SIDE_COUNT && old->nodes[i].self; side++)
 			call_tree_add_self(tree, end, side, call_tree_self(old, i, side));
 		if (ends)
 			ends[i] = end;
@@ -598,12 +646,18 @@ static void rebuild_tree(struct call_tree *tree, enum loss loss, bool *losers)
 /* By node, whether it has something to lose. For g_free(). */
 static bool *find_candidates(const struct call_tree *tree, enum loss loss, uint32_t *count)
 {
+	g_autofree bool *by_location = g_new(bool, tree->locations->len);
 	bool *candidates = g_new0(bool, tree->count);
 
+	for (uint32_t i = 0; i < tree->locations->len; i++)
+		by_location[i] = location_can_lose(tree, tree->locations->pdata[i], loss);
 	*count = 0;
 	/* Only a node with children is a caller. They come after it, and leave a mark. */
 	for (uint32_t i = tree->count - 1; i != CALL_ROOT; i--) {
-		candidates[i] = (candidates[i] || loss != LOSE_CALLER) && can_lose(tree, i, loss);
+		candidates[i] = (candidates[i] | (loss != LOSE_CALLER)) &
+				(call_tree_has_labels(tree, i)
+					 ? labels_can_lose(tree, call_tree_labels(tree, i), loss)
+					 : by_location[tree->nodes[i].location]);
 		*count += candidates[i];
 		candidates[tree->nodes[i].parent] = true;
 	}

@@ -88,7 +88,9 @@ def write_perf_data(path, stacks, names):
                        check=True)
     data = Synthetic(program, CALLCHAIN)
     inside = [data.at[name] + AFTER_CALL for name in names]
-    for stack, count in stacks.items():
+    for number, (stack, count) in enumerate(stacks.items()):
+        if number % 1000 == 0:
+            data.end_round()
         chain = [inside[function] for function in reversed(stack)]
         data.sample(chain[0], 1000 * count, chain=[CONTEXT_USER, *chain])
         data.wait(100_000)

@@ -75,6 +75,10 @@ class Synthetic:
     def wait(self, nanoseconds):
         self._silence += nanoseconds
 
+    def end_round(self):
+        """perf does so after each pass over its rings."""
+        self._records.append(struct.pack("IHH", 68, 0, 8))
+
     def lose(self, count, seconds):
         self._silence += seconds * 10**9
         self._add(2, 0, words(0, count))
