@@ -8,7 +8,7 @@ from statistics import median
 import loads
 from common import KTOP, RATE, ROUNDS, STACKS, WARM_UP, WINDOW, profiler, row, table, time_to_name
 from loads import BUILD
-from measure import cpu_seconds, megabytes
+from measure import cpu_seconds, cpu_to_finish, megabytes
 
 
 def kept_up(output):
@@ -55,7 +55,11 @@ def live_table():
 def redis():
     live_table()
     with loads.redis() as load:
-        return [live_case("redis", load, stacks, ROUNDS) for stacks in STACKS]
+        bars = [live_case("redis", load, stacks, ROUNDS) for stacks in STACKS]
+    table("What a start cannot do without", "Command", "ms of CPU")
+    floor = median(cpu_to_finish(["cat", "/proc/kallsyms"]) for _ in range(ROUNDS))
+    row("`cat /proc/kallsyms`", f"{1e3 * floor:.0f}")
+    return bars
 
 
 def others():

@@ -27,4 +27,6 @@ def idle():
     with loads.maze() as load:
         row("the target is busy", *idle_cost([KTOP, *load.target]))
         row("the same, frozen", *idle_cost([KTOP, *load.target], b"f"))
+    with loads.redis() as load:
+        row("the target is redis", *idle_cost([KTOP, *load.target]))
     row("the command has ended", *idle_cost([KTOP, "true"]))
