@@ -10,6 +10,7 @@
 #include "config/base/fd.h"
 
 #define SHUTDOWN_WAIT (100 * NSEC_PER_MSEC)
+#define LONG_JOB_WAIT (10 * NSEC_PER_MSEC)
 
 /* A thread that sleeps this long in a job is stalled, and does not count against the limit. */
 #define STALL_TIME (250 * NSEC_PER_MSEC)
@@ -119,12 +120,24 @@ static void discard(void *job)
 	((struct job *)job)->free(job);
 }
 
+/* A job that has run for long is not about to end. It is only watched, to see whether it hangs. */
+static struct timespec shutdown_deadline(const struct worker_pool *pool)
+{
+	const uint64_t now = clock_now();
+
+	for (unsigned int i = 0; i < pool->started; i++)
+		if (pool->workers[i].busy && pool->workers[i].began_at + STALL_TIME < now)
+			return clock_deadline(now + LONG_JOB_WAIT);
+	return clock_deadline(now + SHUTDOWN_WAIT);
+}
+
 bool worker_pool_destroy(struct worker_pool *pool)
 {
-	struct timespec deadline = clock_deadline(clock_now() + SHUTDOWN_WAIT);
+	struct timespec deadline;
 	bool stuck = false;
 
 	pthread_mutex_lock(&pool->lock);
+	deadline = shutdown_deadline(pool);
 	pool->closing = true;
 	g_queue_clear_full(&pool->jobs, discard);
 	g_queue_clear_full(&pool->large_jobs, discard);

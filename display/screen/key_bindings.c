@@ -165,9 +165,9 @@ static bool is_frozen(const struct ui_state *ui)
 	return ui->frozen;
 }
 
+#define AHEAD .needs_no_result = true
 #define TAB(number, view, help) \
-	{ { '0' + (number) }, #number, help, action_show_tab, .argument = (number) },
-#define TIME .needs_no_result = true
+	{ { '0' + (number) }, #number, help, action_show_tab, AHEAD, .argument = (number) },
 
 /* Hints stand in this order, with the view's own after Esc. A narrow screen drops the last first.
  */
@@ -192,29 +192,29 @@ const struct binding common_keys[] = {
 	/* On a recording `o` has no hint, and comes here to be told why. */
 	{ { 'O', 'o' }, "O", "Show where everything in view waits, or go back",
 	  waits_mode_toggle, .argument = WAITS_OF_VIEW, .applies = has_no_overlay },
-	{ { INPUT_TAB }, "Tab", "Show the next event", action_shift_event, .argument = 1 },
-	{ { INPUT_BACK_TAB }, "Shift-Tab", "Show the previous event", action_shift_event, .argument = -1 },
+	{ { INPUT_TAB }, "Tab", "Show the next event", action_shift_event, AHEAD, .argument = 1 },
+	{ { INPUT_BACK_TAB }, "Shift-Tab", "Show the previous event", action_shift_event, AHEAD, .argument = -1 },
 	{ { 'c' }, "c", "Show the function's callers and callees", action_show_calls, .applies = can_select },
 	{ { 'n' }, "n", "Show the names in full", .overlay = &full_names_view },
 	{ { '/' }, "/", "Filter as you type; in the flame graph, search",
-	  action_start_typing, .hint = "filter", .applies = can_search },
+	  action_start_typing, AHEAD, .hint = "filter", .applies = can_search },
 	{ { 't' }, "t", "Zoom into the thread, process or command, or out again",
 	  zoom_toggle, .argument = ZOOM_TASK, .applies = can_select },
 	{ { 'd' }, "d", "Zoom into the object, or out again", zoom_toggle, .argument = ZOOM_OBJECT, .applies = can_select },
 	{ { 'k' }, "k", "Zoom into the kernel, or out again", zoom_toggle, .argument = ZOOM_KERNEL, .applies = can_select },
-	{ { 'K' }, "K", "Hide or show kernel code", action_toggle_hidden, .argument = FRAME_KERNEL },
-	{ { 'U' }, "U", "Hide or show user code", action_toggle_hidden, .argument = FRAME_NATIVE },
+	{ { 'K' }, "K", "Hide or show kernel code", action_toggle_hidden, AHEAD, .argument = FRAME_KERNEL },
+	{ { 'U' }, "U", "Hide or show user code", action_toggle_hidden, AHEAD, .argument = FRAME_NATIVE },
 
-	{ { 'l' }, "l", "Go back to live", window_go_live, TIME, .hint = "live", .applies = is_frozen },
-	{ { '[' }, "[", "Rewind the window by a second", window_move, TIME, .argument = -1, .hint = "rewind" },
-	{ { ']' }, "]", "Move the window a second on", window_move, TIME, .argument = 1 },
-	{ { '{' }, "{", "Move it ten seconds back", window_move, TIME, .argument = -10 },
-	{ { '}' }, "}", "Move it ten seconds on", window_move, TIME, .argument = 10 },
-	{ { '!' }, "!", "Go to the busiest moment of what is zoomed or filtered", window_find_busiest, TIME },
-	{ { ')' }, ")", "Widen the window", window_resize, TIME, .argument = 1 },
-	{ { '(' }, "(", "Narrow the window", window_resize, TIME, .argument = -1 },
-	{ { 'z' }, "z", "Make it one refresh long, or as at the start", window_shrink_to_refresh, TIME },
-	{ { 'f', ' ' }, "f Space", "Freeze the figures, or go live; sampling goes on", window_toggle_freeze, TIME },
+	{ { 'l' }, "l", "Go back to live", window_go_live, AHEAD, .hint = "live", .applies = is_frozen },
+	{ { '[' }, "[", "Rewind the window by a second", window_move, AHEAD, .argument = -1, .hint = "rewind" },
+	{ { ']' }, "]", "Move the window a second on", window_move, AHEAD, .argument = 1 },
+	{ { '{' }, "{", "Move it ten seconds back", window_move, AHEAD, .argument = -10 },
+	{ { '}' }, "}", "Move it ten seconds on", window_move, AHEAD, .argument = 10 },
+	{ { '!' }, "!", "Go to the busiest moment of what is zoomed or filtered", window_find_busiest, AHEAD },
+	{ { ')' }, ")", "Widen the window", window_resize, AHEAD, .argument = 1 },
+	{ { '(' }, "(", "Narrow the window", window_resize, AHEAD, .argument = -1 },
+	{ { 'z' }, "z", "Make it one refresh long, or as at the start", window_shrink_to_refresh, AHEAD },
+	{ { 'f', ' ' }, "f Space", "Freeze the figures, or go live; sampling goes on", window_toggle_freeze, AHEAD },
 	{ { 'b' }, "b", "Mark the window as a baseline to compare with, or drop it",
 	  compare_mode_toggle, .hint = "baseline", .applies = has_no_overlay },
 
@@ -222,11 +222,11 @@ const struct binding common_keys[] = {
 	  .overlay = &save_view, .hint = "save", .applies = has_no_overlay },
 	{ { 'g' }, "g", "Group the rows by other keys", action_show_functions, .overlay = &sort_menu_view, .hint = "group" },
 	{ { 'T' }, "T", "Group by the names of threads, or of processes",
-	  action_toggle_threads, .hint = "threads", .applies = shows_commands },
+	  action_toggle_threads, AHEAD, .hint = "threads", .applies = shows_commands },
 	{ { 'i' }, "i", "Show or close what is missing, why, and the cure", .overlay = &diagnostics_view },
 	{ { '?', 'h', INPUT_F1 }, "? h", "Show or close this help",
 	  .overlay = &help_view, .hint = "help", .always_hinted = true },
-	{ { 'q', 'Q' }, "q", "Quit", action_quit, .hint = "quit", .always_hinted = true },
+	{ { 'q', 'Q' }, "q", "Quit", action_quit, AHEAD, .hint = "quit", .always_hinted = true },
 	{},
 };
 /* clang-format on */
@@ -266,13 +266,23 @@ static bool is_for_prompt(const struct ui_state *ui, int key)
 	return ui->typing && key < INPUT_UP && key != INPUT_ESCAPE;
 }
 
+static bool empties_search(const struct ui_state *ui, int key)
+{
+	return key == CONTROL('U') ||
+	       (key == INPUT_BACKSPACE && g_utf8_strlen(ui->search->str, -1) == 1);
+}
+
 bool keys_can_go_ahead(const struct ui_state *ui, int key)
 {
 	const struct binding *binding = keys_find(ui, key);
 
 	/* An overlay may be about to save the window as it is. */
-	return !(ui->overlay && ui->must_update) &&
-	       (is_for_prompt(ui, key) || (binding && binding->needs_no_result));
+	if (ui->overlay && ui->must_update)
+		return false;
+	/* A search takes the cursor to the top, so the view must see each one before it ends. */
+	if (is_for_prompt(ui, key))
+		return !ui->search_changed || !empties_search(ui, key);
+	return !ui->search_changed && binding && binding->needs_no_result;
 }
 
 static void type(struct ui_state *ui, int key)

@@ -76,6 +76,7 @@ static void update(struct screen *screen)
 
 	if (ui->view->needs_stacks)
 		session_start_stacks(session);
+	ui->by_key = screen->urgent;
 	ui_update(ui, session_history(session));
 	ui->names_pending = session_names_pending(session, ui->query.from, ui->query.to);
 	screen->has_names = false;
@@ -205,6 +206,7 @@ static void act(struct screen *screen, struct input input)
 	bool due = ui->must_update;
 
 	ui->must_update = false;
+	ui->by_key = true;
 	if (input.key >= INPUT_CLICK)
 		mouse_act(ui, input);
 	else

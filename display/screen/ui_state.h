@@ -64,6 +64,7 @@ struct ui_state {
 	const struct baseline_event *baseline_events; /* of --baseline, by event; or NULL */
 	struct resource_table *resources; /* of the window; NULL before the first ui_update() */
 	bool must_update;		  /* the query has changed */
+	bool by_key;			  /* a key has changed it last, and not the time */
 
 	const struct view_ops *view;
 	const struct view_ops *tab;	/* the view, or the one that it was opened from */

@@ -1,5 +1,6 @@
 #include "live/query/history_scan.h"
 
+#include "config/base/cancel.h"
 #include "live/events/wait_reason.h"
 #include "live/query/application_frame.h"
 #include "live/query/container_name.h"
@@ -454,7 +455,7 @@ void scan_run(struct scan *scan, struct history *history)
 	}
 	history->cache.hiding = scan->query->filter.ignore_callees || scan->query->drop_inlined;
 	history->cache.hides_inlined = scan->query->drop_inlined;
-	for (size_t i = 0; i < epochs->len; i++)
+	for (size_t i = 0; i < epochs->len && !cancel_requested(); i++)
 		scan_epoch(scan, history, epochs->pdata[i]);
 	history->cache.hiding = false;
 	index_map_clear(&scan->memo);

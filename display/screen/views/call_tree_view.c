@@ -23,7 +23,6 @@ enum tree_view_action {
 	TREE_VIEW_HOT_PATH,
 	TREE_VIEW_OPEN_ALL, /* down to the threshold */
 	TREE_VIEW_CLOSE_ALL,
-	TREE_VIEW_INVERT,
 };
 
 /* A node, or the line that stands for it and its lighter siblings. */
@@ -206,6 +205,7 @@ static void tree_view_search(struct ui_state *ui)
 			wanted);
 	view->least = ui->options.graph.threshold / 100 *
 		      (double)window_tree_weight(&view->tree, CALL_ROOT);
+	list_cursor_begin_change(&view->cursor, ui->by_key);
 	if (!view->touched)
 		follow_hot_path(view);
 	arrange(view);
@@ -236,14 +236,13 @@ static void tree_view_act(struct ui_state *ui, int action)
 
 	if (!line)
 		return;
-	view->touched = action != TREE_VIEW_INVERT;
+	view->touched = true;
+	view->cursor.displaced = false;
 	view->followed = path = path_of(view, line);
 	if (action == TREE_VIEW_OPEN_ALL) {
 		open_heavy(view, CALL_ROOT);
-	} else if (action == TREE_VIEW_CLOSE_ALL || action == TREE_VIEW_INVERT) {
+	} else if (action == TREE_VIEW_CLOSE_ALL) {
 		g_hash_table_remove_all(view->open);
-		view->inverted ^= action == TREE_VIEW_INVERT;
-		ui->must_update |= action == TREE_VIEW_INVERT;
 		view->followed = 0;
 	} else if (action == TREE_VIEW_CLOSE &&
 		   !(first_child(view, line->node) && is_open(view, path))) {
@@ -255,6 +254,16 @@ static void tree_view_act(struct ui_state *ui, int action)
 		view->followed = node_path(view, line->node);
 	}
 	arrange(view);
+}
+
+static void tree_view_invert(struct ui_state *ui, int unused G_GNUC_UNUSED)
+{
+	struct tree_view *view = state_of(ui);
+
+	view->inverted = !view->inverted;
+	view->touched = false;
+	view->cursor = (struct list_cursor){};
+	ui->must_update = true;
 }
 
 static bool is_fractal(const struct ui_state *ui)
@@ -438,8 +447,8 @@ static const struct binding keys[] = {
 	  tree_view_act, .argument = TREE_VIEW_HOT_PATH, .hint = "hot path" },
 	{ { 'E' }, "E", "Open all above the threshold", tree_view_act, .argument = TREE_VIEW_OPEN_ALL },
 	{ { 'C' }, "C", "Close all", tree_view_act, .argument = TREE_VIEW_CLOSE_ALL },
-	{ { 'v' }, "v", "Top down or bottom up", tree_view_act, .argument = TREE_VIEW_INVERT, .hint = "invert" },
-	{ { '%' }, "%", "Shares of the whole, or of each line's parent", .act = tree_view_toggle_shares },
+	{ { 'v' }, "v", "Top down or bottom up", tree_view_invert, .hint = "invert", .needs_no_result = true },
+	{ { '%' }, "%", "Shares of the whole, or of each line's parent", tree_view_toggle_shares, .needs_no_result = true },
 	{},
 };
 /* clang-format on */

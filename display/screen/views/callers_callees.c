@@ -31,6 +31,8 @@ struct calls {
 	uint64_t from, to; /* the window that it was chosen in */
 	GArray *lines;
 	struct list_cursor cursor;
+	struct row followed; /* held: the function of the cursor's line */
+	bool following, follows_caller;
 };
 
 static struct calls *state_of(const struct ui_state *ui)
@@ -63,6 +65,7 @@ static void calls_clear(void *state)
 
 	drop_trees(calls);
 	ui_hold_row(&calls->subject, NULL);
+	ui_hold_row(&calls->followed, NULL);
 	g_array_unref(calls->lines);
 }
 
@@ -116,14 +119,37 @@ static void add_section(GArray *lines, const struct call_tree *tree, bool is_cal
 		g_array_append_val(lines, line);
 }
 
-static bool is_same_line(const struct line *a, const struct line *b)
+/* The line of the function's own time has no names. */
+static struct row names_of(const struct line *line)
 {
-	if (a->is_caller != b->is_caller || !a->weight || !b->weight)
-		return false;
-	if (!a->node || !b->node)
-		return a->node == b->node;
-	return location_of(a)->symbol == location_of(b)->symbol &&
-	       location_of(a)->dso == location_of(b)->dso;
+	struct row row = {};
+
+	if (line->node) {
+		row.values[SORT_SYMBOL] = location_of(line)->symbol;
+		row.values[SORT_DSO] = location_of(line)->dso;
+	}
+	return row;
+}
+
+static void follow_cursor(struct calls *calls)
+{
+	const struct line *line = calls->lines->len ? line_at(calls, calls->cursor.index) : NULL;
+	struct row names;
+
+	calls->following = line && line->weight;
+	if (!calls->following)
+		return;
+	names = names_of(line);
+	ui_hold_row(&calls->followed, &names);
+	calls->follows_caller = line->is_caller;
+}
+
+static bool is_followed(const struct calls *calls, const struct line *line)
+{
+	const struct row names = names_of(line);
+
+	return calls->following && line->weight && line->is_caller == calls->follows_caller &&
+	       row_equal(&names, &calls->followed);
 }
 
 /* Goes on in the direction of `step` if it can. */
@@ -148,7 +174,7 @@ static void calls_take(struct ui_state *ui, struct row_trees *callers, struct ro
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
 	struct calls *calls = state_of(ui);
-	struct line selected = {}, blank = { .label = "" };
+	struct line blank = { .label = "" };
 
 	calls->weight = weight_of(callers->calls, CALL_ROOT);
 	calls->seen |= calls->weight > 0;
@@ -157,10 +183,10 @@ static void calls_take(struct ui_state *ui, struct row_trees *callers, struct ro
 		g_array_append_val(lines, blank);
 		add_section(lines, callees->calls, false);
 	}
-	if (calls->lines->len)
-		selected = *line_at(calls, calls->cursor.index);
+	if (!list_cursor_begin_change(&calls->cursor, ui->by_key))
+		follow_cursor(calls);
 	for (unsigned int i = 0; i < lines->len; i++) {
-		if (is_same_line(&g_array_index(lines, struct line, i), &selected))
+		if (is_followed(calls, &g_array_index(lines, struct line, i)))
 			calls->cursor.index = i;
 	}
 

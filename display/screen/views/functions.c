@@ -365,7 +365,7 @@ static void arrange(const struct ui_state *ui)
 		list_nested(ui, rows, limits->limit_given ? limits->limit : 0);
 	else
 		list_flat(ui, rows, limits->limit_given ? limits->limit : 0);
-	row_cursor_find(&view->row_cursor, view->lines->len);
+	row_cursor_find(&view->row_cursor, view->lines->len, ui->by_key);
 }
 
 static void functions_update(struct ui_state *ui, struct history *history)

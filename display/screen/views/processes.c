@@ -84,7 +84,7 @@ static void arrange(const struct ui_state *ui)
 		if (search_matches_row(&view->task_table->tasks[i].row, wanted))
 			g_ptr_array_add(view->lines, &view->task_table->tasks[i]);
 	task_layout_sort(&view->layout, view->lines);
-	row_cursor_find(&view->row_cursor, view->lines->len);
+	row_cursor_find(&view->row_cursor, view->lines->len, ui->by_key);
 }
 
 static void processes_update(struct ui_state *ui, struct history *history)

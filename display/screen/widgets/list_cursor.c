@@ -2,6 +2,20 @@
 
 #include <glib.h>
 
+bool list_cursor_begin_change(struct list_cursor *cursor, bool by_key)
+{
+	const bool goes_back = by_key && cursor->displaced;
+
+	if (goes_back) {
+		cursor->index = cursor->placed_index;
+		cursor->top = cursor->placed_top;
+	}
+	cursor->placed_index = cursor->index;
+	cursor->placed_top = cursor->top;
+	cursor->displaced = by_key;
+	return goes_back;
+}
+
 void list_cursor_move(struct list_cursor *cursor, enum motion motion, int count)
 {
 	const int steps[] = {
@@ -13,6 +27,7 @@ void list_cursor_move(struct list_cursor *cursor, enum motion motion, int count)
 		[MOTION_LAST] = count,
 	};
 
+	cursor->displaced = false;
 	cursor->index += steps[motion];
 	if (motion != MOTION_UP && motion != MOTION_DOWN)
 		cursor->top += steps[motion];
@@ -33,6 +48,7 @@ bool list_cursor_point(struct list_cursor *cursor, int y, int count)
 
 	if (line < 0 || line >= cursor->page || cursor->top + line >= count)
 		return false;
+	cursor->displaced = false;
 	cursor->index = cursor->top + line;
 	return true;
 }

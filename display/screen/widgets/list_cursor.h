@@ -17,7 +17,17 @@ struct list_cursor {
 	int top;  /* the first in sight */
 	int page; /* how many are in sight */
 	int y;	  /* the line of the screen that has `top`; whoever draws the list sets it */
+
+	/* See list_cursor_begin_change(). */
+	bool displaced;
+	int placed_index, placed_top;
 };
+
+/*
+ * Call it before the list changes. Of several keys that change it, only the last may be computed, so
+ * each starts from where the cursor was before the first. Returns true if it has gone back there.
+ */
+bool list_cursor_begin_change(struct list_cursor *cursor, bool by_key);
 
 /* Both keep the cursor inside a list of `count`, and in sight. */
 void list_cursor_move(struct list_cursor *cursor, enum motion motion, int count);

@@ -23,7 +23,7 @@ static int first_sought(const struct row_cursor *row_cursor, int count)
 
 void row_cursor_hold(struct row_cursor *row_cursor, int count)
 {
-	row_cursor->seeking = false;
+	row_cursor->cursor->displaced = row_cursor->seeking = false;
 	row_cursor->following = count > 0;
 	if (row_cursor->following) {
 		const struct row row =
@@ -33,10 +33,11 @@ void row_cursor_hold(struct row_cursor *row_cursor, int count)
 	}
 }
 
-void row_cursor_find(struct row_cursor *row_cursor, int count)
+void row_cursor_find(struct row_cursor *row_cursor, int count, bool by_key)
 {
 	struct list_cursor *cursor = row_cursor->cursor;
 
+	list_cursor_begin_change(cursor, by_key);
 	if (!row_cursor->following)
 		cursor->index = row_cursor->seeking ? first_sought(row_cursor, count) : 0;
 	for (int line = 0; row_cursor->following && line < count; line++) {
@@ -46,7 +47,7 @@ void row_cursor_find(struct row_cursor *row_cursor, int count)
 			cursor->index = line;
 	}
 	list_cursor_fit(cursor, cursor->page, count);
-	if (row_cursor->following)
+	if (row_cursor->following && !by_key)
 		row_cursor_hold(row_cursor, count);
 }
 

@@ -27,8 +27,11 @@ void row_cursor_seek(struct row_cursor *row_cursor, const struct row *row);
 /* Follows the row that the cursor is on. */
 void row_cursor_hold(struct row_cursor *row_cursor, int count);
 
-/* After the list has changed. If the row has gone, the one that takes its place is followed. */
-void row_cursor_find(struct row_cursor *row_cursor, int count);
+/*
+ * After the list has changed. If the row has gone, the one that takes its place is followed, unless
+ * a key has hidden it.
+ */
+void row_cursor_find(struct row_cursor *row_cursor, int count, bool by_key);
 
 /* As list_cursor_move() and list_cursor_point(). */
 void row_cursor_move(struct row_cursor *row_cursor, enum motion motion, int count);
