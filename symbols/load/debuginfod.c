@@ -92,7 +92,8 @@ static int must_give_up(void *client G_GNUC_UNUSED, long done, long total)
 struct elf_file *debuginfod_server_fetch(const struct debuginfod_server *server,
 					 const uint8_t *build_id, size_t size)
 {
-	void *client = size && size <= BUILD_ID_BYTES_MAX && !cancel_requested() ? server->begin() : NULL;
+	void *client =
+		size && size <= BUILD_ID_BYTES_MAX && !cancel_requested() ? server->begin() : NULL;
 	struct elf_file *file;
 
 	if (!client)

@@ -1,5 +1,6 @@
 """Fixtures for testing the real binary, $KTOP or build/test/ktop, on the real kernel."""
 
+import contextlib
 import ctypes
 import os
 import pwd
@@ -16,6 +17,7 @@ from harness import (Children, Ktop, Terminal, Workloads, needs_program,  # noqa
                      needs_whole_system)
 from harness.processes import mover, remove_cgroup, wait_until  # noqa: E402
 from harness.sanitizer import BUILT, fail_on_reports  # noqa: E402
+from harness.stalled_server import StalledServer  # noqa: E402
 
 CLONE_NEWNS = 0x20000
 
@@ -152,6 +154,19 @@ def quota(cgroup, children):
     children.end_all()
     wait_until(lambda: not (folder / "tasks").read_text(), "an empty cgroup")
     folder.rmdir()
+
+
+@pytest.fixture
+def stalled():
+    with contextlib.closing(StalledServer()) as server:
+        yield server
+
+
+@pytest.fixture
+def hung_disk(workloads, home):
+    """An environment in which ktop waits for each file to reach the disk, while "hang" exists."""
+    (home / "hang").touch()
+    return {"LD_PRELOAD": workloads.build("fault_injector", ("-shared", "-fPIC"))}
 
 
 @pytest.fixture

@@ -3,12 +3,12 @@
 #include "config/base/progress.h"
 #include "display/text/progress_text.h"
 
-/* Takes whole words away, so that no part of a hint or of a wide character is left. */
+/* Hints are two spaces apart. No part of one is left, nor of a wide character. */
 static void clear_from(struct grid *grid, int x, int y)
 {
 	struct cell *row = grid_row(grid, y);
 
-	while (x > 0 && row[x - 1].text[0] != L' ')
+	while (x > 0 && (row[x - 1].text[0] != L' ' || (x > 1 && row[x - 2].text[0] != L' ')))
 		x--;
 	for (; x < grid->width; x++)
 		row[x] = (struct cell){ .text = L" " };

@@ -24,8 +24,9 @@ struct list_cursor {
 };
 
 /*
- * Call it before the list changes. Of several keys that change it, only the last may be computed, so
- * each starts from where the cursor was before the first. Returns true if it has gone back there.
+ * Call it before the list changes. Of several keys that change it, only the last may be computed,
+ * so each starts from where the cursor was before the first. Returns true if it has gone back
+ * there.
  */
 bool list_cursor_begin_change(struct list_cursor *cursor, bool by_key);
 

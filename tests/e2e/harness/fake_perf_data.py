@@ -83,13 +83,22 @@ class Synthetic:
         self._silence += seconds * 10**9
         self._add(2, 0, words(0, count))
 
-    def write(self, path):
+    def _attr(self):
         mmap, comm, mmap_data, sample_id_all, mmap2 = (1 << bit for bit in (8, 9, 17, 18, 23))
         freq = bool(self._frequency) << 10
         attr = struct.pack("IIQQQQQ24xQ", 0, 128, 0, self._frequency or 1000, self._fields, 0,
                            mmap | comm | mmap_data | sample_id_all | mmap2 | freq,
                            self._branch_kinds)
-        attr = attr.ljust(128 + 16, b"\0")
+        return attr.ljust(128, b"\0")
+
+    def as_pipe(self):
+        """What perf record -o - has written after a few rounds. It does not end there."""
+        attr = struct.pack("IHH", 64, 0, 8 + 128) + self._attr()
+        end_of_round = struct.pack("IHH", 68, 0, 8)
+        return b"PERFILE2" + words(16) + attr + b"".join(self._records) + 2 * end_of_round
+
+    def write(self, path):
+        attr = self._attr() + bytes(16)
         data = b"".join(self._records)
         header = b"PERFILE2" + words(104, len(attr), 104, len(attr), 104 + len(attr), len(data))
         path.write_bytes(header.ljust(104, b"\0") + attr + data)

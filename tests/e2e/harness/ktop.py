@@ -47,6 +47,12 @@ class Run:
         self.process.send_signal(number)
         return self.wait(status)
 
+    def abandon(self):
+        """Signals until it gives up, as signals that come close together count as one."""
+        wait_until(lambda: self.process.send_signal(signal.SIGINT) or self.status is not None,
+                   "ktop to give up")
+        return self.wait(1)
+
     def until(self, condition, what):
         """Waits for condition(), which must come true before ktop ends."""
         def holds():

@@ -2,7 +2,6 @@
 
 import lzma
 import os
-import select
 import socket
 import subprocess
 import urllib.request
@@ -185,21 +184,6 @@ def debuginfod(children, home):
     return serve
 
 
-@pytest.fixture
-def stalled():
-    """A server that takes connections and never answers."""
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        yield server
-
-
-def url_of(server):
-    return f"http://127.0.0.1:{server.getsockname()[1]}"
-
-
-def was_called(server):
-    return select.select([server], [], [], 0)[0]
-
-
 @pytest.mark.parametrize("given", ["flag", "environment"])
 def test_debuginfod(ktop, workloads, home, debuginfod, given):
     binary = split(spinner(workloads, "alpha"), home / "spinner", home / "served/names")
@@ -230,12 +214,12 @@ def test_a_stalled_server_holds_up_nothing(ktop, workloads, home, stalled):
              for n, program in enumerate(programs)]
     last = workloads.start(spinner(workloads, "omega"))
     run = ktop.watch("-p", ",".join(str(task.pid) for task in [*tasks, last]),
-                     f"--debuginfod={url_of(stalled)}", "--sort", "pid,dso,symbol")
+                     stalled.flag, "--sort", "pid,dso,symbol")
     for task in tasks:
         task.go()
         run.until_samples(1, pid=task.pid, symbol=nameless(programs[0]))
         task.process.kill()
-    run.until(lambda: was_called(stalled), "a request")
+    run.until(stalled.was_called, "a request")
     last.go()
     run.until_samples(20, symbol="omega").stop()
 
@@ -243,7 +227,7 @@ def test_a_stalled_server_holds_up_nothing(ktop, workloads, home, stalled):
 def test_the_environment_alone_causes_no_request(ktop, workloads, home, stalled):
     program = spinner(workloads, "alpha")
     task = workloads.start(split(program, home / "spinner", home / "unused"))
-    assert hottest(ktop, task, "--inline", env={"DEBUGINFOD_URLS": url_of(stalled)}) == \
+    assert hottest(ktop, task, "--inline", env={"DEBUGINFOD_URLS": stalled.url}) == \
         nameless(program)
-    assert not was_called(stalled)
+    assert not stalled.was_called()
     assert not (home / ".cache").exists()

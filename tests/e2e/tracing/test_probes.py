@@ -11,6 +11,7 @@ import pytest
 
 from harness import ROOT, needs_program, needs_whole_system, wait_until
 from harness.binaries import LIBRARY, address_of, install, split, tool
+from harness.processes import thread_files
 
 CALLS = 60
 SOURCE = (ROOT / "tests/workloads/probed.c").read_text().splitlines()
@@ -230,6 +231,16 @@ def test_probes_end_with_ktop(ktop, probed, number):
     assert has_probes(run)
     run.process.send_signal(number)
     run.wait(None)
+    wait_until(lambda: not has_probes(run), "the probes to go")
+
+
+@needs_uprobes
+@needs_whole_system
+def test_probes_end_with_an_abandoned_run(ktop, probed, hung_disk):
+    run = ktop.start("-x", probed, "--probe", "note", "-o", "out.html", env=hung_disk)
+    run.until(lambda: "ktop-collector\n" in thread_files(run.pid, "comm").values(), "sampling")
+    assert has_probes(run)
+    run.abandon()
     wait_until(lambda: not has_probes(run), "the probes to go")
 
 
