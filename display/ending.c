@@ -14,7 +14,7 @@
 #define SECOND_SIGNAL_MS 200
 
 /* How long a display without output to finish has to notice that it is to stop. */
-#define DISPLAY_WAIT_MS 100
+#define DISPLAY_WAIT_MS 50
 
 /* How long freeing memory may take. LeakSanitizer needs to see all of it. */
 #ifdef __SANITIZE_ADDRESS__

@@ -45,6 +45,8 @@ runtimes.vms
 scale.scale
 stacks.reports
 stacks.keys
+leaving.leaving
+leaving.answers
 page.page
 engine.engine
 """.split()

@@ -17,6 +17,10 @@
 /* No signal tells a running job that it has been brought to the foreground. */
 #define BACKGROUND_CHECK_MS 250
 
+/* Only on a terminal that has been taken can `q` end a long start. */
+#define TAKE_AFTER_MS 100
+#define TAKE_CHECK_MS 25
+
 /* For a terminal that takes no output. */
 #define STOP_WAIT (400 * NSEC_PER_MSEC)
 
@@ -55,7 +59,7 @@ static void ask_for_picture(struct terminal_thread *thread)
 
 static bool has_progress(void)
 {
-	g_autofree char *progress = progress_describe(PROGRESS_AFTER_MS);
+	g_autofree char *progress = progress_describe(TAKE_AFTER_MS);
 
 	return progress;
 }
@@ -130,7 +134,9 @@ static int show(struct terminal_thread *thread)
 
 	if (atomic_exchange(&thread->in_front, in_front) != in_front)
 		ask_for_picture(thread);
-	return thread->taken ? timeout : PROGRESS_EVERY_MS;
+	if (!thread->taken)
+		return progress_is_active() ? TAKE_CHECK_MS : -1;
+	return timeout;
 }
 
 static void read_keys(struct terminal_thread *thread)

@@ -9,7 +9,7 @@
 
 struct terminal_thread;
 
-/* It takes the terminal only when it is told to, or once there is progress to show. */
+/* It takes the terminal only when it is told to, or once the start proves slow. */
 struct terminal_thread *terminal_thread_start(const struct settings *settings, GError **error);
 void terminal_thread_take(struct terminal_thread *thread);
 
