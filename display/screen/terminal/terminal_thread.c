@@ -45,6 +45,7 @@ struct terminal_thread {
 	/* The thread's own. */
 	struct terminal *terminal;
 	int signals;
+	bool writer_may_ask; /* of a piped input, for a password, while a baseline is read */
 	bool taken;
 	bool must_draw;
 	bool shows_sign;
@@ -57,18 +58,17 @@ static void ask_for_picture(struct terminal_thread *thread)
 	mailbox_wake(&thread->outbox);
 }
 
-static bool has_progress(void)
+static bool start_is_slow(const struct terminal_thread *thread)
 {
 	g_autofree char *progress = progress_describe(TAKE_AFTER_MS);
 
-	return progress;
+	return progress && !thread->writer_may_ask && terminal_is_ours(thread->terminal);
 }
 
 /* A start that fails at once should not flash the screen, nor one that waits steal a password. */
 static void take_when_due(struct terminal_thread *thread)
 {
-	if (!thread->taken && !thread->failure &&
-	    (thread->must_take || (has_progress() && terminal_is_ours(thread->terminal)))) {
+	if (!thread->taken && !thread->failure && (thread->must_take || start_is_slow(thread))) {
 		deferred_stderr_begin();
 		thread->taken = thread->must_draw =
 			terminal_take(thread->terminal, &thread->failure);
@@ -269,6 +269,7 @@ struct terminal_thread *terminal_thread_start(const struct settings *settings, G
 		.picture = grid_new(0, 0),
 		.terminal = terminal,
 		.signals = signals_open(taken, error),
+		.writer_may_ask = settings->baseline && ending_input_is_endless(settings),
 	};
 	key_queue_init(&thread->keys);
 	if (thread->signals < 0 || !mailbox_init(&thread->inbox, error) ||
