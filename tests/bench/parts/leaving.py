@@ -56,8 +56,6 @@ def signalled(argv, after, **popen):
 
 
 def throughout(argv):
-    if not shutil.which(argv[0]):
-        return "absent"
     start = time.monotonic()
     with running(argv, **QUIET) as process:
         process.wait()
@@ -78,13 +76,14 @@ def quit_screen(flags, after, *keys):
 def with_inputs(count):
     now, before = profiles(count), profiles(count, "before")
     data, to_file = ["--input", now["data"]], ["-o", FOLDER / "out"]
+    perf_report = ["perf", "report", "--stdio", "-i", now["data"]]
     return {
         "perf.data to html": throughout([KTOP, *data, "--format=html", *to_file]),
         "folded to `-E 0`": throughout([KTOP, "--input", now["folded"], "-E0", *to_file]),
         "pprof with `--baseline`": throughout([KTOP, "--input", now["pb.gz"], "--baseline",
                                                before["pb.gz"]]),
-        "`perf report`, after a second": worst(signalled(
-            ["perf", "report", "--stdio", "-i", now["data"]], 1)) if shutil.which("perf") else "absent",
+        "`perf report`, after a second":
+            worst(signalled(perf_report, 1)) if shutil.which("perf") else "absent",
         "`--listen`, reading": worst(signalled([KTOP, *data, "--listen", 0], 0.1)),
         "`q`, reading": quit_screen([*SCREEN, "--input", now["folded"]], 0.05),
         "`q`, in a query": quit_screen([*SCREEN, *data], 0.01, b"b2v"),
@@ -107,7 +106,8 @@ def with_stalls(load, server):
         yield f"{title}, debuginfod silent", signalled(
             [KTOP, "-x", program, "--probe", "main", server.flag, *flags], 0.5)
     with running([program, BUILD / "maze.count"]) as stripped:
-        yield "live names, debuginfod silent", signalled([KTOP, "-p", stripped.pid, server.flag], 1.5)
+        yield "live names, debuginfod silent", signalled(
+            [KTOP, "-p", stripped.pid, server.flag], 1.5)
 
 
 def leaving():

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import termios
 
@@ -9,6 +10,7 @@ import pytest
 
 from harness import RawTerminal, needs_sampling, wait_until
 from harness.fake_recording import Recorded
+from harness.terminal import SGR
 
 # It means nothing, but has ktop work out what the keys before it have asked for.
 PAUSE = "\033[99~"
@@ -101,6 +103,12 @@ def random_keys(seed):
             for key in (choice if isinstance(choice, list) else [choice])]
 
 
+def picture_of(terminal):
+    """Each line but the hints, and whether it is selected."""
+    return [(re.sub(SGR, "", line).rstrip(), "7" in ";".join(re.findall(SGR, line)).split(";"))
+            for line in terminal.text("-e").splitlines()[:-1]]
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("KTOP_TEST_SEEDS", 3))))
 def test_keys_typed_ahead_do_what_slow_ones_do(terminal, recording, seed):
     def pictures_after(keys):
@@ -111,7 +119,7 @@ def test_keys_typed_ahead_do_what_slow_ones_do(terminal, recording, seed):
         for more in keys, "1", "2", "3", "4":
             terminal.press("-l", more + "V")
             terminal.until("Press n for")
-            yield terminal.text("-e")
+            yield picture_of(terminal)
             terminal.press("-l", PAUSE)
             terminal.until("Press n for", present=False)
         terminal.press("q")
@@ -119,4 +127,6 @@ def test_keys_typed_ahead_do_what_slow_ones_do(terminal, recording, seed):
 
     # Alone, a bracket after Esc would begin a sequence.
     keys = [key + PAUSE * (key == ESCAPE) for key in random_keys(seed)]
-    assert list(pictures_after("".join(keys))) == list(pictures_after(PAUSE.join(keys)))
+    for ahead, slow in zip(list(pictures_after("".join(keys))),
+                           list(pictures_after(PAUSE.join(keys)))):
+        assert ahead == slow, keys
