@@ -109,7 +109,8 @@ def picture_of(terminal):
             for line in terminal.text("-e").splitlines()[:-1]]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("KTOP_TEST_SEEDS", 3))))
+# With the first two, a key hides the row that the cursor is on.
+@pytest.mark.parametrize("seed", sorted({6, 14, *range(int(os.environ.get("KTOP_TEST_SEEDS", 0)))}))
 def test_keys_typed_ahead_do_what_slow_ones_do(terminal, recording, seed):
     def pictures_after(keys):
         """Of the last view, and of each tab. V has a notice that tells when the keys are done."""
