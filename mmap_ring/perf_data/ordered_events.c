@@ -1,5 +1,7 @@
 #include "mmap_ring/perf_data/ordered_events.h"
 
+#include "mmap_ring/ring/ring.h"
+
 void ordered_events_init(struct ordered_events *queue)
 {
 	*queue = (struct ordered_events){ .held = g_array_new(false, false,
@@ -59,5 +61,10 @@ bool ordered_events_take(struct ordered_events *queue, bool anyway, struct held_
 	}
 	heap[hole] = heap[count];
 	g_array_set_size(queue->held, count);
+	if (count && heap->raw.header.size > RECORD_PREFETCHED) {
+		for (size_t at = 0; at < RECORD_PREFETCHED; at += CACHE_LINE)
+			__builtin_prefetch(heap->raw.bytes + at);
+		__builtin_prefetch(heap->raw.bytes + heap->raw.header.size - 2 * sizeof(uint64_t));
+	}
 	return true;
 }

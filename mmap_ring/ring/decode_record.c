@@ -184,19 +184,12 @@ static void take_registers(struct word_cursor *cursor, const struct record_layou
 	sample->frame_registers = layout->frame_registers;
 }
 
-#define CACHE_LINE 64
-#define STACK_PREFETCHED 512
-
 static void take_stack(struct word_cursor *cursor, struct sample_record *sample)
 {
 	sample->stack_room = take_length(cursor);
 	if (!sample->stack_room)
 		return;
 	sample->stack = take_bytes(cursor, sample->stack_room);
-	/* The size follows the dump. While that misses the cache, the dump's start can too. */
-	for (size_t at = 0; sample->stack && at < MIN(sample->stack_room, STACK_PREFETCHED);
-	     at += CACHE_LINE)
-		__builtin_prefetch((const uint8_t *)sample->stack + at);
 	sample->stack_size = take_length(cursor);
 	cursor->overrun |= sample->stack_size > sample->stack_room;
 }

@@ -184,6 +184,13 @@ static inline void deliver(struct merge *merge, struct next next, record_handler
 		ring_release(&reader->ring, size);
 		return;
 	}
+	/* The next record is mostly about as large. */
+	if (size > RECORD_PREFETCHED && ring_unread(&reader->ring) > size) {
+		for (size_t at = 0; at < RECORD_PREFETCHED; at += CACHE_LINE)
+			__builtin_prefetch(ring_word(&reader->ring, size + at));
+		__builtin_prefetch(ring_word(&reader->ring, 2 * size - CACHE_LINE));
+		__builtin_prefetch(ring_word(&reader->ring, 2 * size));
+	}
 	record.pid = record.tid = -1;
 	record.cpu = reader->cpu;
 	record.event = reader->event;

@@ -10,6 +10,13 @@
 /* A record's size is a 16-bit field. */
 #define RING_RECORD_LIMIT 65536
 
+/*
+ * A sample with a stack dump is read at its start, and at its end, which tells how much was dumped.
+ * The CPU does not foresee such leaps, so they are prefetched while the record before is handled.
+ */
+#define RECORD_PREFETCHED 768
+#define CACHE_LINE 64
+
 struct ring {
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
