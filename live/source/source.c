@@ -9,12 +9,10 @@
 #include "live/events/event_decoders.h"
 #include "live/probe/probes.h"
 
-/* How far a source that can wait runs ahead of the display. */
-#define BYTES_AHEAD_MAX (2 << 20)
-
-/* Stored profiles come faster. This part of --history lets reading go on during a query. */
-#define SPARSE_AHEAD_PARTS 4
-#define SPARSE_AHEAD_MAX (16 << 20)
+/* A source that can wait runs ahead by this part of --history, so it reads on during a query. */
+#define AHEAD_PARTS 4
+#define AHEAD_MIN (2 << 20)
+#define AHEAD_MAX (16 << 20)
 
 #define BACKGROUND_NICENESS 10
 
@@ -236,10 +234,8 @@ void source_wait(struct source *source, int fd)
 
 void source_wait_for_display(struct source *source)
 {
-	const uint64_t part = source->settings->time.history_size / SPARSE_AHEAD_PARTS;
-	const uint64_t ahead = source->ops->sparse ? CLAMP(part, BYTES_AHEAD_MAX, SPARSE_AHEAD_MAX)
-						   : BYTES_AHEAD_MAX;
+	const uint64_t part = source->settings->time.history_size / AHEAD_PARTS;
 
-	while (source->bytes_in_transit > ahead && !source->stop_asked)
+	while (source->bytes_in_transit > CLAMP(part, AHEAD_MIN, AHEAD_MAX) && !source->stop_asked)
 		source_wait(source, -1);
 }
