@@ -297,6 +297,8 @@ static int64_t sum_up(struct range_endpoint *endpoint, struct build *build, uint
 		build->needs_archive = false;
 		return start_task(endpoint, build, BUILD_READING, read_archive);
 	}
+	if (answer->sums->timeline && !answer->sums->failure)
+		served_timeline_adopt(endpoint->timeline, g_steal_pointer(&answer->sums->timeline));
 	if (answer->form != ANSWER_PPROF) {
 		due = served_timeline_advance(endpoint->timeline, taken, deadline);
 		if (due)

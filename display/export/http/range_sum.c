@@ -5,7 +5,6 @@
 #include "display/export/http/pprof_endpoint.h"
 #include "live/codec/pprof_builder.h"
 #include "live/query/diff.h"
-#include "live/query/time_steps.h"
 
 #define DEFAULT_SPAN (60 * NSEC_PER_SEC)
 
@@ -42,11 +41,22 @@ struct query served_query(const struct event_info *info)
 	};
 }
 
+void served_steps_add(struct time_steps *steps, struct session *session,
+		      const struct event_info *info, const struct interval *piece)
+{
+	struct query query = served_query(info);
+
+	query.from = piece->from;
+	query.to = piece->to;
+	time_steps_add(steps, session_history(session), &query);
+}
+
 void range_sum_clear(struct range_sum *sum)
 {
 	pprof_builder_free(g_steal_pointer(&sum->builder));
 	g_clear_pointer(&sum->stacks, call_tree_free);
 	g_clear_pointer(&sum->part, call_tree_free);
+	g_clear_pointer(&sum->timeline, time_steps_free);
 	g_clear_pointer(&sum->gaps, diagnostics_free);
 	g_clear_pointer(&sum->name_rows, long_report_free);
 	g_clear_pointer(&sum->archive, session_destroy);
@@ -159,6 +169,10 @@ static bool add_archived(void *context, struct session *session, const struct in
 	struct served_run *served = sum->served;
 	const struct event_info *info = archive_find_event(session, served->events);
 
+	if (info && sum->archive_has_all && !sum->as_pprof && !wall_range_is_given(sum->wanted)) {
+		sum->timeline = sum->timeline ?: time_steps_new();
+		served_steps_add(sum->timeline, session, info, piece);
+	}
 	if (sum->archive_has_all) {
 		info = info && !sum->as_pprof ? info : session_events(session);
 		sum->info = info;

@@ -7,6 +7,7 @@
 #include "display/export/http/archive.h"
 #include "live/query/diagnostics.h"
 #include "live/query/long_report.h"
+#include "live/query/time_steps.h"
 
 /* The session that is served, as of one moment. Any thread may read it. */
 struct served_run {
@@ -21,6 +22,10 @@ struct served_run *served_run_copy(const struct session *session, bool has_archi
 
 /* What pages ask of a history, for that event. The range is left open. */
 struct query served_query(const struct event_info *info);
+
+/* Adds a piece of the session's history to a page's timeline. */
+void served_steps_add(struct time_steps *steps, struct session *session,
+		      const struct event_info *info, const struct interval *piece);
 
 enum range_step {
 	RANGE_BUSY,	     /* call again */
@@ -47,6 +52,7 @@ struct range_sum {
 	struct call_tree *stacks;
 	struct diagnostics *gaps;
 	const struct table *names;
+	struct time_steps *timeline; /* if all of an input had to be read again; else NULL */
 
 	/* The rest is private. */
 	struct session *archive;    /* if `info` is its event */

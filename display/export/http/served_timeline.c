@@ -49,16 +49,6 @@ void served_timeline_free(struct served_timeline *timeline, int64_t deadline)
 	g_free(timeline);
 }
 
-static void add(struct time_steps *steps, struct session *session, const struct event_info *info,
-		const struct interval *piece)
-{
-	struct query query = served_query(info);
-
-	query.from = piece->from;
-	query.to = piece->to;
-	time_steps_add(steps, session_history(session), &query);
-}
-
 static bool add_archived(void *context, struct session *session, const struct interval *piece,
 			 GError **error G_GNUC_UNUSED)
 {
@@ -66,7 +56,7 @@ static bool add_archived(void *context, struct session *session, const struct in
 	const struct event_info *info = archive_find_event(session, timeline->served->events);
 
 	if (info)
-		add(timeline->archived, session, info, piece);
+		served_steps_add(timeline->archived, session, info, piece);
 	timeline->is_incomplete |= !info;
 	return info;
 }
@@ -114,6 +104,18 @@ static void restart(struct served_timeline *timeline, struct time_steps *steps)
 	timeline->reached = 0;
 }
 
+void served_timeline_adopt(struct served_timeline *timeline, struct time_steps *whole)
+{
+	if (timeline->reading) {
+		time_steps_free(whole);
+		return;
+	}
+	restart(timeline, whole);
+	timeline->reached = UINT64_MAX;
+	timeline->rebuild_at = EXPORTER_NEVER;
+	timeline->note = NULL;
+}
+
 int64_t served_timeline_advance(struct served_timeline *timeline, uint64_t taken, uint64_t deadline)
 {
 	struct history *history = session_history(timeline->session);
@@ -144,7 +146,7 @@ int64_t served_timeline_advance(struct served_timeline *timeline, uint64_t taken
 			.to = history_reach(history, timeline->reached, taken, STEP_BYTES),
 		};
 
-		add(timeline->steps, timeline->session, session_events(timeline->session), &piece);
+		served_steps_add(timeline->steps, timeline->session, session_events(timeline->session), &piece);
 		timeline->reached = piece.to;
 		if (timeline->reached < taken && clock_now() >= deadline)
 			return clock_ms();

@@ -15,6 +15,9 @@ struct served_timeline *served_timeline_new(struct session *session, struct back
 /* Waits until that clock_ms() for a reading of the archive. If that goes on, all is leaked. */
 void served_timeline_free(struct served_timeline *timeline, int64_t deadline);
 
+/* Takes over the steps of a whole input, which spares it a reading of its own. */
+void served_timeline_adopt(struct served_timeline *timeline, struct time_steps *whole);
+
 /*
  * Works until about that clock_now(). Returns 0 if the steps reach `taken`, or else the clock_ms()
  * by which to call again.
