@@ -13,6 +13,7 @@
 
 #define EXIT_USAGE 2
 #define OWN_MAPPING_BYTES (512 << 10)
+#define FOLDER_OWN_MAPPING_BYTES (8 << 20)
 
 /* A message may quote another program's name, whose newline must not forge a second message. */
 static void say(const char *message)
@@ -91,6 +92,12 @@ int main(int argc, char **argv)
 	settings = settings_read(argc, argv, &error);
 	if (!settings)
 		return fail(error);
+	/* A folder's files come and go by the thousand. Fresh pages for each would cost a tenth
+	 * more. */
+	if (settings->input && g_file_test(settings->input, G_FILE_TEST_IS_DIR)) {
+		mallopt(M_MMAP_THRESHOLD, FOLDER_OWN_MAPPING_BYTES);
+		mallopt(M_TRIM_THRESHOLD, 2 * FOLDER_OWN_MAPPING_BYTES);
+	}
 	status = run(settings, &error);
 	/* A hung file system can keep the process from exiting. A pipe's reader should not wait. */
 	fclose(stdout);

@@ -197,7 +197,8 @@ struct time_settings {
 	uint64_t duration;   /* 0: no end */
 	uint64_t iterations; /* 0: no end */
 	uint64_t history_size;
-	uint64_t since; /* of the inputs, in nanoseconds since 1970; 0: not given */
+	bool history_stretches; /* for stored profiles, as nobody chose its size */
+	uint64_t since;		/* of the inputs, in nanoseconds since 1970; 0: not given */
 	uint64_t until;
 };
 

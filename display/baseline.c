@@ -83,7 +83,8 @@ static struct settings settings_of(struct baseline *baseline, const struct setti
 		.rows = shown->rows,
 		.time = { .refresh = shown->output.batch ? FOREVER : NSEC_PER_SEC,
 			  .window = FOREVER,
-			  .history_size = shown->time.history_size },
+			  .history_size = shown->time.history_size,
+			  .history_stretches = shown->time.history_stretches },
 		.symbols = shown->symbols,
 		.output = { .batch = shown->output.batch, .path = shown->output.path },
 	};

@@ -250,6 +250,7 @@ static bool resolve_input(struct settings_builder *builder, GError **error)
 	if (builder->settings.target.command)
 		return option_error(
 			error, "--input and a command conflict: each gives the samples; drop one");
+	builder->settings.time.history_stretches = !builder_is_chosen(builder, "history");
 	builder->settings.needs_perf_data = find_flag_for_perf_data(builder);
 	if (!builder_has_flag(builder, "event"))
 		builder_reset(builder, option_find("event"));

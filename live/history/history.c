@@ -7,6 +7,14 @@
 /* Fewer steps than this would no longer make a timeline. */
 #define STEPS_MIN 4
 
+/*
+ * Stacks that rarely repeat take the same room in steps of any length. So that a day of them still
+ * fits, the default --history stretches rather than make steps longer than both of these.
+ */
+#define STRETCH_FACTOR 8
+#define USUAL_STEP_MAX (60 * NSEC_PER_SEC)
+#define USUAL_STEPS_MIN 1000
+
 /* A program can make up functions without end, so those of dropped epochs go now and then. */
 #define QUALIFIERS_SPARE 65536
 
@@ -107,15 +115,22 @@ static uint64_t pinned_bytes(const struct history *history)
 }
 
 /* The newest slice's epochs stay whatever is dropped, so they do not count. */
-static bool is_too_large(const struct history *history)
+static bool exceeds(const struct history *history, uint64_t allowed)
 {
 	const struct slice *newest = history->slices.tail->data;
-	uint64_t allowed = history->settings->time.history_size;
 
 	for (size_t i = 0; i < newest->by_epoch->len; i++)
 		allowed += epoch_symbols_bytes(
 			history_symbols(history, slice_epoch_samples(newest, i)->epoch));
 	return history->bytes > allowed;
+}
+
+static bool is_too_large(const struct history *history)
+{
+	const struct time_settings *time = &history->settings->time;
+	const bool stretches = history->resolution && time->history_stretches;
+
+	return exceeds(history, time->history_size * (stretches ? STRETCH_FACTOR : 1));
 }
 
 static uint64_t step_of(const struct history *history, const GList *link)
@@ -159,22 +174,25 @@ static void coarsen(struct history *history)
 	/* Each is a multiple of the one before. */
 	static const unsigned int resolutions[] = { 2,	 10,   30,   60,    120,
 						    600, 1800, 3600, 21600, 86400 };
+	const uint64_t size = history->settings->time.history_size;
 	GList *added = last_added(history);
 	GList *beside = history->newest_first ? added->next : added->prev;
 	uint64_t held = ((struct slice *)history->slices.tail->data)->end -
 			((struct slice *)history->slices.head->data)->start;
 
-	if (history->resolution <= NSEC_PER_SEC && !is_too_large(history))
+	if (history->resolution <= NSEC_PER_SEC && !exceeds(history, size))
 		return;
 	if (beside && step_of(history, beside) != step_of(history, added))
 		join_step(history, beside);
 	if (is_too_large(history))
 		join_step(history, added);
-	for (size_t i = 0; i < G_N_ELEMENTS(resolutions) && is_too_large(history); i++) {
-		if (resolutions[i] * NSEC_PER_SEC <= history->resolution ||
-		    resolutions[i] * NSEC_PER_SEC > held / STEPS_MIN)
+	for (size_t i = 0; i < G_N_ELEMENTS(resolutions) && exceeds(history, size); i++) {
+		const uint64_t step = resolutions[i] * NSEC_PER_SEC;
+
+		if (step <= history->resolution || step > held / STEPS_MIN ||
+		    (step > MAX(USUAL_STEP_MAX, held / USUAL_STEPS_MIN) && !is_too_large(history)))
 			continue;
-		history->resolution = resolutions[i] * NSEC_PER_SEC;
+		history->resolution = step;
 		for (GList *link = history->slices.tail; link;)
 			link = join_step(history, link);
 	}

@@ -146,7 +146,8 @@ int64_t served_timeline_advance(struct served_timeline *timeline, uint64_t taken
 			.to = history_reach(history, timeline->reached, taken, STEP_BYTES),
 		};
 
-		served_steps_add(timeline->steps, timeline->session, session_events(timeline->session), &piece);
+		served_steps_add(timeline->steps, timeline->session,
+				 session_events(timeline->session), &piece);
 		timeline->reached = piece.to;
 		if (timeline->reached < taken && clock_now() >= deadline)
 			return clock_ms();

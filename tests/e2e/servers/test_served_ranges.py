@@ -124,6 +124,17 @@ def test_a_recording_that_the_history_holds_in_long_steps_is_still_cut_by_the_se
     server.run.stop()
 
 
+def test_a_recording_that_the_history_cannot_hold_is_served_whole(ktop, home):
+    for minute in range(40):
+        Recorded().second(60 * minute).sample(2, "f", *["deep"] * 8000, f"root{minute}").write(
+            home / "deep", minute)
+    server = browse(ktop, home / "deep", "--history=1M")
+    whole = profile_of(server)
+    assert (whole["samples"], sum(whole["timeline"]["seconds"])) == (80, 40)
+    assert profile_of(server, f"since={at(600)}")["timeline"] == whole["timeline"]
+    server.run.stop()
+
+
 def test_an_input_without_times_is_compared_with_a_baseline(ktop, home):
     (home / "before.folded").write_text("shop;main;gone 30\nshop;main;kept 10\n")
     server = browse(ktop, "-", "--baseline", "before.folded", stdin=subprocess.Popen(
