@@ -258,9 +258,14 @@ void vm_cache_trim(struct vm_cache *cache, uint64_t now, size_t bytes_max)
 	forget_recent(cache, generation);
 }
 
+bool vm_cache_wants_reads(const struct vm_cache *cache)
+{
+	return g_tree_nnodes(cache->wanted);
+}
+
 bool vm_cache_has_wants(const struct vm_cache *cache)
 {
-	return cache->to_check->len || g_tree_nnodes(cache->wanted);
+	return cache->to_check->len || vm_cache_wants_reads(cache);
 }
 
 struct vm_batch *vm_cache_take_batch(struct vm_cache *cache)

@@ -30,6 +30,7 @@ void vm_cache_trim(struct vm_cache *cache, uint64_t now, size_t bytes_max);
 /* Keys to be read and entries to be checked. One is out at a time. */
 struct vm_batch;
 
+bool vm_cache_wants_reads(const struct vm_cache *cache);
 bool vm_cache_has_wants(const struct vm_cache *cache);
 struct vm_batch *vm_cache_take_batch(struct vm_cache *cache);
 

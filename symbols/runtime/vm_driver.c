@@ -33,6 +33,11 @@
 /* The end of a batch wakes the collector, which drains. What little it finds then can wait. */
 #define BATCH_PAUSE (20 * NSEC_PER_MSEC)
 
+/* While a process has only had routine batches, checks wait longer, unless many samples do. */
+#define ROUTINE_AFTER (3 * NSEC_PER_SEC)
+#define ROUTINE_PAUSE (450 * NSEC_PER_MSEC)
+#define ROUTINE_SAMPLES_MAX 256 /* in a slice, of all processes */
+
 /* A process is kept after its end for parked samples, and for a while after its last sample. */
 #define ENDED_KEPT (3 * NSEC_PER_SEC)
 #define IDLE_KEPT (60 * NSEC_PER_SEC)
@@ -55,6 +60,7 @@ struct driver {
 	struct runtime_search jit_search; /* for samples in generated code, which looks further */
 	GHashTable *frames;		  /* struct managed_frames, by struct vm_ops */
 	uint64_t last_round;
+	unsigned int parked; /* samples, in this slice */
 };
 
 /* A process that runs a VM. An atomic GRcBox. */
@@ -78,6 +84,7 @@ struct target {
 	bool walking;	/* the sample at hand has the walker */
 	uint64_t round; /* changes when results are taken in */
 	uint64_t busy_since;
+	uint64_t changed_at; /* its last batch that was not routine */
 	struct vm_cache *cache;
 	struct vm_walker *walker;
 };
@@ -222,7 +229,7 @@ static bool collect(struct target *target)
 	if (!target->batch && target->vm.state)
 		make_walker(target, driver);
 	if (!target->batch || !vm_cache_add_batch(target->cache, g_steal_pointer(&target->batch)))
-		target->process.runtime->changed_at = target->busy_since;
+		target->process.runtime->changed_at = target->changed_at = target->busy_since;
 	return true;
 }
 
@@ -405,10 +412,21 @@ static bool driver_rewrite(struct runtime *runtime, const struct runtime_sample 
 		return !sample->may_wait;
 	is_done = walked ? !vm_walker_is_pending(target->walker) : request_attach(target, sample);
 	if (!is_done) {
+		((struct driver *)runtime->state)->parked++;
 		target->urgent |= !!*sample->awaited_round;
 		*sample->awaited_round = target->round;
 	}
 	return is_done;
+}
+
+static uint64_t pause_of(const struct target *target)
+{
+	const struct driver *driver = target->process.runtime->state;
+	bool is_routine = target->busy_since > target->changed_at + ROUTINE_AFTER &&
+			  !vm_cache_wants_reads(target->cache) &&
+			  driver->parked <= ROUTINE_SAMPLES_MAX;
+
+	return target->urgent ? 0 : is_routine ? ROUTINE_PAUSE : BATCH_PAUSE;
 }
 
 static void driver_flush(struct runtime_process *process, uint64_t now)
@@ -416,7 +434,7 @@ static void driver_flush(struct runtime_process *process, uint64_t now)
 	struct target *target = (struct target *)process;
 
 	if (!collect(target) || !target->cache || !vm_cache_has_wants(target->cache) ||
-	    (!target->urgent && now < target->busy_since + BATCH_PAUSE))
+	    now < target->busy_since + pause_of(target))
 		return;
 	target->batch = vm_cache_take_batch(target->cache);
 	submit(target, now);
@@ -457,6 +475,7 @@ static void driver_end_slice(void *state)
 {
 	struct driver *driver = state;
 
+	driver->parked = 0;
 	index_map_reset(&driver->search.native);
 	index_map_reset(&driver->jit_search.native);
 }
