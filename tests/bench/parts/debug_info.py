@@ -127,7 +127,7 @@ def probes():
     # perf takes a C++ function by its bare or its mangled name.
     cases = [("a function", "m0007::serve", "_ZN5m00075serveEl", 0), ("a line", line, line, 0),
              ("a line and variables", f"{line} seed m0007::requests", f"{line} seed", 0),
-             ("an unknown name", "no_such_name", "no_such_name", 1)]
+             ("an unknown name", "no_such_name", "no_such_name", 2)]
     for name, program in programs():
         for kind, ours, theirs, status in cases[:1] if "zlib" in name else cases:
             row(name, kind,
