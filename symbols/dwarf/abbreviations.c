@@ -126,6 +126,9 @@ static bool add_entry(struct abbreviation_table *table, struct cursor *cursor,
 	}
 	if (!entry.code || !entry.tag || cursor->failed)
 		return false;
+	if (entry.code < 0x80 && !wanted && !entry.has_children && !entry.steps &&
+	    entry.skip < UINT8_MAX)
+		table->leaf_sizes[entry.code] = 1 + entry.skip;
 	g_array_append_val(table->entries, entry);
 	return true;
 }
@@ -133,7 +136,7 @@ static bool add_entry(struct abbreviation_table *table, struct cursor *cursor,
 static struct abbreviation_table *table_read(struct section_reader *section, uint64_t offset,
 					     struct encoding encoding)
 {
-	struct abbreviation_table *table = g_rc_box_new(struct abbreviation_table);
+	struct abbreviation_table *table = g_rc_box_new0(struct abbreviation_table);
 	const struct abbreviation *entries;
 	struct cursor cursor;
 

@@ -58,6 +58,8 @@ struct abbreviation {
 struct abbreviation_table {
 	GArray *entries; /* struct abbreviation, by code */
 	GArray *steps;
+	/* By first byte, the size of a DIE that has nothing to read and no children; else 0. */
+	uint8_t leaf_sizes[UINT8_MAX + 1];
 };
 
 struct abbreviation_cache *abbreviation_cache_new(void);

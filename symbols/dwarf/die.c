@@ -54,11 +54,28 @@ static inline __attribute__((always_inline)) bool decode(struct die_walk *walk,
 	return !cursor->failed && cursor->at <= cursor->size;
 }
 
-static inline bool read_entry(struct die_walk *walk, bool *has_children)
+/* Most DIEs are such. */
+static inline void skip_leaves(struct die_walk *walk)
+{
+	struct cursor rest =
+		section_reader_at(&walk->die.unit->file->sections[DWARF_INFO], walk->next, 1);
+	const uint8_t *sizes = walk->table->leaf_sizes;
+	uint64_t at = 0;
+
+	while (at < rest.size && sizes[rest.bytes[at]])
+		at += sizes[rest.bytes[at]];
+	walk->next += at;
+}
+
+static inline __attribute__((always_inline)) bool read_entry(struct die_walk *walk,
+							     bool *has_children)
 {
 	struct dwarf_unit *unit = walk->die.unit;
-	uint64_t left = MIN(unit->end - walk->next, DIE_BYTES_MAX);
+	uint64_t left;
 
+	if (walk->next_depth)
+		skip_leaves(walk);
+	left = MIN(unit->end - walk->next, DIE_BYTES_MAX);
 	for (uint64_t size = DIE_BYTES_USUAL; walk->next < unit->end; size *= 8) {
 		struct cursor cursor =
 			section_reader_at(&unit->file->sections[DWARF_INFO], walk->next, size);

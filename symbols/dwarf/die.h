@@ -42,6 +42,22 @@ static inline bool die_has_code(const struct die *die)
 	return die_has(die, AT_LOW_PC) || die_has(die, AT_ENTRY_PC) || die_has(die, AT_RANGES);
 }
 
+/*
+ * False if no function's code is described below it. That of a lambda or a local class is inside
+ * its type, in a function that does not hold it.
+ */
+static inline bool die_may_enclose_code(const struct die *die)
+{
+	unsigned int language = die->unit->language;
+
+	if (die->tag == DW_TAG_structure_type || die->tag == DW_TAG_union_type)
+		return language != DW_LANG_C89 && language != DW_LANG_C99 &&
+		       language != DW_LANG_C11;
+	return die->tag != DW_TAG_subroutine_type && die->tag != DW_TAG_array_type &&
+	       die->tag != DW_TAG_call_site && die->tag != DW_TAG_GNU_call_site &&
+	       (die->tag != DW_TAG_enumeration_type || language == DW_LANG_Rust);
+}
+
 /* Where the DIE's abstract origin or specification is. NULL if it has neither. */
 struct dwarf_unit *die_origin(const struct die *die, uint64_t *offset);
 
@@ -62,7 +78,7 @@ struct section_reader *unit_find_string(const struct dwarf_unit *unit, struct va
 					uint64_t *offset);
 const char *unit_string(const struct dwarf_unit *unit, struct value value);
 
-/* Goes through a DIE and all that is below it, in order. */
+/* Goes through a DIE and what is below it, in order. It may pass over parameters and the like. */
 struct die_walk {
 	struct die die;
 	struct abbreviation_table *table;

@@ -51,7 +51,6 @@ static bool is_candidate(enum die_search_kind kind, const struct die *die)
 	       die_has_code(die);
 }
 
-/* The code of a lambda or a local class is described inside a function that does not hold it. */
 static bool may_hold_candidates(enum die_search_kind kind, const struct die *die)
 {
 	switch (die->tag) {
@@ -63,7 +62,7 @@ static bool may_hold_candidates(enum die_search_kind kind, const struct die *die
 	case DW_TAG_lexical_block:
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
-		return kind == SEARCH_FUNCTIONS;
+		return kind == SEARCH_FUNCTIONS && die_may_enclose_code(die);
 	default:
 		return false;
 	}

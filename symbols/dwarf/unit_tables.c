@@ -66,7 +66,6 @@ static GArray *keep(struct unit_tables *tables, GHashTable *kind, const struct d
 	return array;
 }
 
-/* The code of a lambda or a local class is described inside another function. */
 static GArray *read_functions(struct dwarf_unit *unit)
 {
 	uint64_t ranges_left = die_ranges_budget(dwarf_file_size(unit->skeleton->file) +
@@ -77,7 +76,8 @@ static GArray *read_functions(struct dwarf_unit *unit)
 	while (die_walk_next(&walk)) {
 		if (walk.die.tag == DW_TAG_subprogram && die_has_code(&walk.die))
 			die_add_spans(&walk.die, spans, walk.die.offset, &ranges_left);
-		else if (walk.die.tag == DW_TAG_inlined_subroutine)
+		else if (walk.die.tag == DW_TAG_inlined_subroutine ||
+			 !die_may_enclose_code(&walk.die))
 			die_walk_skip_children(&walk);
 	}
 	spans_sort(spans);

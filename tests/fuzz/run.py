@@ -13,7 +13,7 @@ from pathlib import Path
 import seeds
 
 LIMITS = ["-timeout=20", "-rss_limit_mb=2048", "-malloc_limit_mb=512"]
-LONGEST_INPUT = {"interpreters": 131072, "vms": 524288}
+LONGEST_INPUT = {"dwarf": 32768, "interpreters": 131072, "vms": 524288}
 ROW = "{:<11}{:>7}{:>7}{:>12}{:>7}{:>8}  {}"
 
 

@@ -109,11 +109,13 @@ def programs():
 def inline():
     table("A report with source lines: seconds of wall / CPU time, and peak memory", "DWARF",
           "ktop --inline", "ktop --sort srcline", "perf report --inline")
+    peer = ""
     for name, program in programs():
         data = recording(program.name, STACKS["dwarf"], program, 20000)
+        peer = "not run" if peer.startswith(("over", "not")) else \
+            cell(["perf", "report", "--stdio", "--inline", "-i", data])
         row(name, cell([KTOP, "--input", data, "--inline"]),
-            cell([KTOP, "--input", data, "--sort", "srcline"]),
-            cell(["perf", "report", "--stdio", "--inline", "-i", data]))
+            cell([KTOP, "--input", data, "--sort", "srcline"]), peer)
 
 
 def line_of(words):
