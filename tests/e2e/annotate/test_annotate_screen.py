@@ -2,6 +2,7 @@
 
 import platform
 import re
+import subprocess
 
 import pytest
 
@@ -61,6 +62,20 @@ def test_jumps_and_calls_are_followed_and_come_back_from(terminal, annotate):
     until_selected(terminal, "puts@plt")
     terminal.press("Left")
     until_selected(terminal, r"↓ je ")
+
+
+def test_opening_it_again_reads_no_dwarf(terminal, workloads, home):
+    program, debug = home / "divider", home / "divider.debug"
+    subprocess.run(["objcopy", "--only-keep-debug", workloads.build("divider"), debug], check=True)
+    subprocess.run(["objcopy", "--strip-debug", f"--add-gnu-debuglink={debug}",
+                    workloads.build("divider"), program], check=True)
+    terminal.start("-e", "cpu-clock", "-d", 0.2, "-p", workloads.start(program).pid)
+    for _ in range(2):
+        terminal.until(r"Symbol\n.* divide$")
+        terminal.press("a")
+        terminal.until(SOURCE)
+        debug.unlink(missing_ok=True)
+        terminal.press("Escape")
 
 
 def test_keys_change_the_looks(terminal, annotate):
