@@ -100,6 +100,7 @@ int main(int argc, char **argv)
 	}
 	status = run(settings, &error);
 	/* A hung file system can keep the process from exiting. A pipe's reader should not wait. */
-	fclose(stdout);
+	if (!isatty(STDOUT_FILENO))
+		fclose(stdout);
 	return error ? fail(error) : status;
 }

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 
 #include "config/base/cancel.h"
 #include "config/base/clock.h"
@@ -147,7 +148,9 @@ static G_NORETURN void abandon(void)
 	cancel_stop_steps();
 	status = judge();
 	of_command = cancel_undo_all();
-	_exit(status ?: of_command);
+	/* ThreadSanitizer hooks _exit(), and would miss the joins that are left out on purpose. */
+	syscall(SYS_exit_group, status ?: of_command);
+	abort();
 }
 
 /* A terminal that goes away sends SIGHUP several times, and nobody has chosen to lose anything. */

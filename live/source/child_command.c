@@ -98,7 +98,7 @@ static bool has_other_target(const struct target_settings *target)
 	       target->has_uid || target->cgroup;
 }
 
-static void abandon(void *command);
+static void abandon(void *argument);
 
 struct command *command_prepare(const struct settings *settings, GError **error)
 {
@@ -198,8 +198,12 @@ static int end(const struct command *command)
 	return status;
 }
 
-static void abandon(void *command)
+/* A command that is still held back has SIGTERM blocked, and ends when its gate closes. */
+static void abandon(void *argument)
 {
+	const struct command *command = argument;
+
+	shutdown(command->gate, SHUT_RDWR);
 	cancel_set_status(end(command));
 }
 
@@ -207,9 +211,9 @@ int command_destroy(struct command *command)
 {
 	int status;
 
-	fd_close(&command->gate);
 	cancel_hold();
 	cancel_remove_undo(abandon, command);
+	fd_close(&command->gate);
 	status = end(command);
 	cancel_set_status(status);
 	cancel_release();

@@ -75,7 +75,7 @@ static void sweep(int tracefs, bool in_kernel)
 	}
 }
 
-static void abandon(void *group);
+static void abandon(void *argument);
 
 struct probe_group *probe_group_open(bool in_kernel, GError **error)
 {
