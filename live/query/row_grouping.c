@@ -249,19 +249,17 @@ uint32_t grouping_find_group(struct grouping *grouping, const struct entry *entr
 
 static struct code_key code_key_of(const struct grouping *grouping, const struct location *location)
 {
-	struct code_key key = {
-		.values = {
-			[SORT_DSO - CODE_KEY_FIRST] = location->dso,
-			[SORT_SYMBOL - CODE_KEY_FIRST] = location->symbol,
-			[SORT_SRCLINE - CODE_KEY_FIRST] = location->srcline ?: grouping->unknown,
-			[SORT_SRCFILE - CODE_KEY_FIRST] = location->srcfile ?: grouping->unknown,
-		},
-		.kind = location->kind,
+	const char *const values[SORT_PAYLOAD] = {
+		[SORT_DSO] = location->dso,
+		[SORT_SYMBOL] = location->symbol,
+		[SORT_SRCLINE] = location->srcline ?: grouping->unknown,
+		[SORT_SRCFILE] = location->srcfile ?: grouping->unknown,
 	};
+	struct code_key key = { .kind = location->kind };
 
 	for (unsigned int i = 0; i < CODE_KEY_VALUES; i++)
-		if (!(grouping->code_mask & 1U << (CODE_KEY_FIRST + i)))
-			key.values[i] = NULL;
+		if (grouping->code_mask & 1U << (CODE_KEY_FIRST + i))
+			key.values[i] = values[CODE_KEY_FIRST + i];
 	return key;
 }
 

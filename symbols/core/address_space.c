@@ -207,15 +207,17 @@ static inline bool find(const struct address_space *space, uint64_t address, str
 
 	for (; space; space = space->base) {
 		struct position at = first_ending_after(space, address);
-		const struct mapping *next = mapping_at(at);
 
-		if (next && next->start <= address) {
-			*found = part_of(next, MAX(next->start, low), MIN(next->end, high));
-			return true;
+		if (at.index < at.chunk->count) {
+			const struct mapping *next = &at.chunk->mappings[at.index];
+
+			if (next->start <= address) {
+				*found = part_of(next, MAX(next->start, low), MIN(next->end, high));
+				return true;
+			}
+			high = MIN(high, next->start);
 		}
 		low = MAX(low, end_before(at));
-		if (next)
-			high = MIN(high, next->start);
 	}
 	if (hole)
 		*hole = (struct mapping){ .start = low, .end = high };

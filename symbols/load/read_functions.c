@@ -246,8 +246,7 @@ static uint64_t bytes_to_read(const struct elf_file *file)
 	const char *name;
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL;
-	     file && (name = elf_next_section(file->elf, &section, &header));)
+	for (Elf_Scn *section = NULL; (name = elf_next_section(file->elf, &section, &header));)
 		if (header.sh_type != SHT_NOBITS &&
 		    header.sh_size <= MIN(file->read_limit, ELF_SECTION_MAX) &&
 		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ||
@@ -263,7 +262,7 @@ struct symtab *functions_read(const struct elf_file *binary, const struct elf_fi
 	struct symtab_dwarf *dwarf;
 	struct symtab *symtab;
 
-	if (!symbol_memory_resize(held, bytes_to_read(binary) + bytes_to_read(debug),
+	if (!symbol_memory_resize(held, bytes_to_read(binary) + (debug ? bytes_to_read(debug) : 0),
 				  MEMORY_FOR_NAMES))
 		return NULL;
 	dwarf = definitions_new(debug ?: binary);
