@@ -82,6 +82,12 @@ static const enum diagnostic_reason end_reasons[UNWIND_END_COUNT] = {
 	[UNWIND_TABLE_PENDING] = DIAG_TABLE_LOADING,
 };
 
+/* Where the stack that ends at a node begins. */
+struct origin {
+	uint32_t outermost;
+	uint32_t depth;
+};
+
 struct search {
 	struct scan scan;
 	struct diagnostics *diagnostics;
@@ -93,6 +99,8 @@ struct search {
 	/* Of the epoch. They spare most entries a walk to the root. */
 	bool has_interpreter;
 	bool *all_named; /* by node: it and its callers are known to have names */
+	struct origin *origins; /* by node; NULL until the walks have cost as much as these do */
+	uint32_t walked;
 };
 
 static guint diagnostic_hash(const void *key)
@@ -335,19 +343,38 @@ static enum diagnostic_reason why_dump_full(const struct search *search)
 	return info->status->dump_size < DUMP_SIZE_LIMIT ? DIAG_DUMP_FULL : DIAG_DUMP_LARGEST;
 }
 
+static struct origin origin_of(struct search *search, uint32_t stack)
+{
+	const struct epoch_symbols *symbols = search->scan.symbols;
+	struct origin origin = { stack, 1 };
+
+	if (!search->origins && search->walked > symbols->fill.nodes / 2) {
+		search->origins = g_new(struct origin, symbols->fill.nodes);
+		search->origins[NODE_ROOT] = (struct origin){};
+		for (uint32_t node = NODE_ROOT + 1; node < symbols->fill.nodes; node++) {
+			const struct origin *caller = &search->origins[node_caller(symbols, node)];
+
+			search->origins[node] =
+				(struct origin){ caller->outermost ?: node, caller->depth + 1 };
+		}
+	}
+	if (search->origins)
+		return search->origins[stack];
+	for (; node_caller(symbols, origin.outermost) != NODE_ROOT; origin.depth++)
+		origin.outermost = node_caller(symbols, origin.outermost);
+	search->walked += origin.depth;
+	return origin;
+}
+
 static void count_cut(struct search *search, const struct entry *entry)
 {
 	const struct epoch_symbols *symbols = search->scan.symbols;
 	struct cause cause = { end_reasons[entry->end], SUBJECT_COMM };
-	uint32_t outermost = entry->stack, depth = 1;
-	const struct module *module;
-
-	for (; node_caller(symbols, outermost) != NODE_ROOT; depth++)
-		outermost = node_caller(symbols, outermost);
-	module = module_at(symbols, outermost);
+	const struct origin origin = origin_of(search, entry->stack);
+	const struct module *module = module_at(symbols, origin.outermost);
 
 	if (cause.reason == DIAG_MAX_STACK)
-		cause.reason = why_limited(search, depth);
+		cause.reason = why_limited(search, origin.depth);
 	else if (cause.reason == DIAG_DUMP_FULL)
 		cause.reason = why_dump_full(search);
 	else if (scan_stack_end(entry) == STACK_BROKEN && cause.reason != DIAG_SCRIPT_JIT &&
@@ -357,7 +384,7 @@ static void count_cut(struct search *search, const struct entry *entry)
 	else if (cause.reason == DIAG_NO_FRAME_POINTER &&
 		 search->info->run->options.stacks.method == STACKS_DWARF)
 		cause.reason = DIAG_COMPAT_FRAME_POINTER;
-	count(search, entry, outermost, cause, false);
+	count(search, entry, origin.outermost, cause, false);
 }
 
 static void visit(struct scan *scan, const struct entry *entry)
@@ -392,7 +419,11 @@ static bool enter(struct scan *scan, bool whole G_GNUC_UNUSED)
 
 static void leave(struct scan *scan, bool whole G_GNUC_UNUSED)
 {
-	g_clear_pointer(&((struct search *)scan)->all_named, g_free);
+	struct search *search = (struct search *)scan;
+
+	g_clear_pointer(&search->all_named, g_free);
+	g_clear_pointer(&search->origins, g_free);
+	search->walked = 0;
 }
 
 static void set_missed(struct diagnostics *diagnostics, enum diagnostic_reason reason,

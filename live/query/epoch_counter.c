@@ -85,13 +85,26 @@ void epoch_counter_free(struct epoch_counter *counter)
 	g_free(counter);
 }
 
-void epoch_counter_begin(struct epoch_counter *counter)
+/* One pass without branches costs less than meeting each frame for the first time. */
+static void copy_known_keys(struct epoch_counter *counter)
+{
+	const struct epoch_symbols *symbols = counter->symbols;
+	const uint32_t *locations = (const void *)symbols->frame_locations->data;
+	const uint32_t *keys = (const void *)counter->location_keys->data;
+
+	for (uint32_t i = 0, count = counter->location_keys->len; i < symbols->fill.frames; i++)
+		counter->frame_keys[i] = locations[i] < count ? keys[locations[i]] : 0;
+}
+
+void epoch_counter_begin(struct epoch_counter *counter, bool whole)
 {
 	counter->symbols = counter->grouping->scan.symbols;
 	counter->entry_count = counter->sum_count = 0;
 	g_array_set_size(counter->groups, 0);
 	g_free(counter->frame_keys);
 	counter->frame_keys = g_new0(uint32_t, counter->symbols->fill.frames);
+	if (whole && !counter->symbols->cache->hiding)
+		copy_known_keys(counter);
 }
 
 static uint32_t find_frame_key(struct epoch_counter *counter, uint32_t node)

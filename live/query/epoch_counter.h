@@ -29,7 +29,7 @@ struct epoch_counter *epoch_counter_new(struct grouping *grouping);
 void epoch_counter_free(struct epoch_counter *counter);
 
 /* Call these as the scan enters an epoch, for each entry, and as it leaves. */
-void epoch_counter_begin(struct epoch_counter *counter);
+void epoch_counter_begin(struct epoch_counter *counter, bool whole);
 void epoch_counter_add(struct epoch_counter *counter, const struct entry *entry);
 
 /* The sums come group by group, and last until the next epoch begins. */

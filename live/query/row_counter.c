@@ -65,7 +65,7 @@ static bool enter(struct scan *scan, bool whole)
 
 	if (!whole || !subtotal || is_zoomed(scan->query) || scan->parts.times_calls ||
 	    !subtotal_serves(subtotal, scan->query)) {
-		epoch_counter_begin(counter->epoch);
+		epoch_counter_begin(counter->epoch, whole);
 		return true;
 	}
 	add_sums(&counter->grouping, subtotal->sums, subtotal->count);
