@@ -8,3 +8,6 @@
  * page faults and TLB misses, which cost most in a virtual machine. g_free() frees it.
  */
 void *huge_pages_alloc0(size_t count, size_t size);
+
+/* For a block from g_malloc() that is being filled: if it is large, the rest gets huge pages. */
+void huge_pages_prefer(void *block);

@@ -98,9 +98,10 @@ struct search {
 
 	/* Of the epoch. They spare most entries a walk to the root. */
 	bool has_interpreter;
-	bool *all_named; /* by node: it and its callers are known to have names */
-	struct origin *origins; /* by node; NULL until the walks have cost as much as these do */
+	bool *all_named;  /* by node: it and its callers are known to have names */
+	bool has_origins; /* once the walks have cost as much as finding all of them does */
 	uint32_t walked;
+	struct origin *origins; /* by node; or NULL */
 };
 
 static guint diagnostic_hash(const void *key)
@@ -212,8 +213,9 @@ static void count(struct search *search, const struct entry *entry, uint32_t nod
 
 static bool is_code_file(const struct module *module)
 {
-	return module->kind == MODULE_FILE && (!fnmatch(DOTNET_CODE_FILE, module->path, 0) ||
-					       !fnmatch(ERLANG_CODE_FILE, module->path, 0));
+	return module->kind == MODULE_FILE && g_str_has_prefix(module->path, "/memfd:") &&
+	       (!fnmatch(DOTNET_CODE_FILE, module->path, 0) ||
+		!fnmatch(ERLANG_CODE_FILE, module->path, 0));
 }
 
 static struct cause why_unnamed(const struct search *search, uint32_t node, enum name_status status)
@@ -348,8 +350,9 @@ static struct origin origin_of(struct search *search, uint32_t stack)
 	const struct epoch_symbols *symbols = search->scan.symbols;
 	struct origin origin = { stack, 1 };
 
-	if (!search->origins && search->walked > symbols->fill.nodes / 2) {
-		search->origins = g_new(struct origin, symbols->fill.nodes);
+	if (!search->has_origins && search->walked > symbols->fill.nodes / 4) {
+		search->has_origins = true;
+		search->origins = search->origins ?: g_new(struct origin, EPOCH_NODES);
 		search->origins[NODE_ROOT] = (struct origin){};
 		for (uint32_t node = NODE_ROOT + 1; node < symbols->fill.nodes; node++) {
 			const struct origin *caller = &search->origins[node_caller(symbols, node)];
@@ -358,7 +361,7 @@ static struct origin origin_of(struct search *search, uint32_t stack)
 				(struct origin){ caller->outermost ?: node, caller->depth + 1 };
 		}
 	}
-	if (search->origins)
+	if (search->has_origins)
 		return search->origins[stack];
 	for (; node_caller(symbols, origin.outermost) != NODE_ROOT; origin.depth++)
 		origin.outermost = node_caller(symbols, origin.outermost);
@@ -422,7 +425,7 @@ static void leave(struct scan *scan, bool whole G_GNUC_UNUSED)
 	struct search *search = (struct search *)scan;
 
 	g_clear_pointer(&search->all_named, g_free);
-	g_clear_pointer(&search->origins, g_free);
+	search->has_origins = false;
 	search->walked = 0;
 }
 
@@ -509,6 +512,7 @@ void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
 	};
 
 	scan_run(&search.scan, history);
+	g_free(search.origins);
 	set_shares(diagnostics, info);
 }
 

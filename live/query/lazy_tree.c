@@ -1,5 +1,7 @@
 #include "live/query/lazy_tree.h"
 
+#include "config/base/huge_pages.h"
+
 #define PREFETCH_AHEAD 8
 
 /* Of a node's stacks that go on, each at the frame of a child. */
@@ -17,6 +19,7 @@ struct bundle {
 	struct call_weights weights; /* of the stack and of those that still follow it */
 	uint32_t first_follower;     /* 0 for none, as the first stack follows no other */
 	uint32_t next_follower;	     /* of its leader */
+	uint32_t shared;	     /* as in the stack, which would be a second cache miss */
 };
 
 struct lazy_side {
@@ -170,7 +173,7 @@ static bool *match_stacks(const struct call_tree *tree, const struct lazy_side *
 /* `matched` may be NULL. */
 static struct bundle *make_bundles(const struct stack_list *list, const bool *matched)
 {
-	struct bundle *bundles = g_new0(struct bundle, list->stacks->len);
+	struct bundle *bundles = huge_pages_alloc0(list->stacks->len, sizeof(*bundles));
 
 	for (uint32_t i = list->stacks->len; i--;) {
 		const struct listed_stack *stack = stack_list_at(list, i);
@@ -181,6 +184,7 @@ static struct bundle *make_bundles(const struct stack_list *list, const bool *ma
 		if (!stack->shared || is_weightless(&bundles[i].weights))
 			continue;
 		call_weights_add(&leader->weights, &bundles[i].weights);
+		bundles[i].shared = stack->shared;
 		bundles[i].next_follower = leader->first_follower;
 		leader->first_follower = i;
 	}
@@ -250,7 +254,7 @@ static void release_followers(struct lazy_tree *lazy, enum call_side which, uint
 		const uint32_t stack = *link;
 		struct bundle *follower = &side->bundles[stack];
 
-		if (stack_list_at(side->list, stack)->shared > passed) {
+		if (follower->shared > passed) {
 			link = &follower->next_follower;
 			continue;
 		}

@@ -1,6 +1,7 @@
 #include "live/query/stack_list.h"
 
 #include "config/base/arrays.h"
+#include "config/base/huge_pages.h"
 
 /* Where a stack's innermost frame is. */
 struct place {
@@ -167,6 +168,9 @@ static bool enter_epoch(struct scan *scan, bool whole G_GNUC_UNUSED)
 
 	g_array_set_size(g_array_set_size(list->places, 0), scan->symbols->fill.nodes);
 	index_map_reset(&list->repeated);
+	huge_pages_prefer(list->frames->data);
+	huge_pages_prefer(list->runs->data);
+	huge_pages_prefer(list->stacks->data);
 	return true;
 }
 
