@@ -54,6 +54,14 @@ static bool is_within_limit(const struct printer *printer, uint32_t node, unsign
 	return false;
 }
 
+/* Asking for a node's children may make them, which is wasted if none can reach the threshold. */
+static bool may_have_shown_children(const struct printer *printer, uint32_t node)
+{
+	return printer->graph->style == GRAPH_FRACTAL ||
+	       figures_percent(weight_of(printer, node), printer->whole) >=
+		       printer->graph->threshold;
+}
+
 static bool is_shown(const struct printer *printer, uint32_t node)
 {
 	const struct graph_settings *graph = printer->graph;
@@ -153,7 +161,7 @@ static uint32_t next_node(const struct printer *printer, uint32_t node)
 {
 	const struct call_tree *tree = printer->tree;
 
-	if (call_tree_first_child(tree, node))
+	if (may_have_shown_children(printer, node) && call_tree_first_child(tree, node))
 		return call_tree_first_child(tree, node);
 	while (node != printer->top && !call_tree_next_sibling(tree, node))
 		node = call_tree_parent(tree, node);
@@ -223,7 +231,7 @@ void call_graph_print(GString *out, const struct report_options *options, const 
 {
 	struct printer printer = { out, tree, top, &options->graph, .whole = whole };
 
-	if (top == CALL_ROOT)
+	if (top == CALL_ROOT || !may_have_shown_children(&printer, top))
 		return;
 	if (call_graph_direction(options) != TREE_SELF_PATHS)
 		printer.first_name = symbol;
