@@ -16,18 +16,23 @@ struct cursors {
  * cursor only where it parts from its leader. Until then it is in the leader's bundle.
  */
 struct bundle {
-	struct call_weights weights; /* of the stack and of those that still follow it */
-	uint32_t first_follower;     /* 0 for none, as the first stack follows no other */
-	uint32_t next_follower;	     /* of its leader */
-	uint32_t shared;	     /* as in the stack, which would be a second cache miss */
+	struct call_weights weights; /* of the stack and of all that follow it */
+	uint32_t first_follower;
+	uint32_t follower_count;
+};
+
+struct follower {
+	uint32_t stack;
+	uint32_t shared;
 };
 
 struct lazy_side {
-	struct stack_list *list; /* NULL if the side is empty */
-	struct bundle *bundles;	 /* by stack; or NULL */
-	struct cursors *cursors; /* by node; none once it is open */
-	uint32_t *locations;	 /* by the list's location: the tree's, or 0 */
-	uint32_t *children;	 /* by the same: the last node that was made for it */
+	struct stack_list *list;    /* NULL if the side is empty */
+	struct bundle *bundles;	    /* by stack; or NULL */
+	struct follower *followers; /* those of each bundle in a row */
+	struct cursors *cursors;    /* by node; none once it is open */
+	uint32_t *locations;	    /* by the list's location: the tree's, or 0 */
+	uint32_t *children;	    /* by the same: the last node that was made for it */
 };
 
 struct lazy_tree {
@@ -93,6 +98,7 @@ void lazy_tree_free(struct lazy_tree *lazy)
 		g_free(side->cursors);
 		g_free(side->children);
 		g_free(side->locations);
+		g_free(side->followers);
 		g_free(side->bundles);
 		stack_list_unref(side->list);
 	}
@@ -119,19 +125,54 @@ static bool is_weightless(const struct call_weights *weights)
 	return !weights->samples && !weights->weight && !weights->cpu_time;
 }
 
-/* The node has the stack's weight in its total. The stack goes on at that position, or ends. */
+/* The node has these weights in its total. Their stack goes on at that position, or ends. */
 static inline void go_on_at(struct lazy_tree *lazy, enum call_side which, uint32_t node,
-			    uint32_t stack, int32_t position)
+			    uint32_t stack, int32_t position, const struct call_weights *weights)
 {
 	struct lazy_side *side = &lazy->sides[which];
 	struct stack_cursor cursor = { .stack = stack };
 
-	if (is_weightless(weights_of(side, stack)))
+	if (is_weightless(weights))
 		return;
 	if (stack_cursor_seek(&cursor, side->list, position, lazy->step))
 		push(&side->cursors[node], &cursor);
 	else
-		call_tree_add_self(lazy->tree, node, which, weights_of(side, stack));
+		call_tree_add_self(lazy->tree, node, which, weights);
+}
+
+static void subtract(struct call_weights *sum, const struct call_weights *weights)
+{
+	sum->samples -= weights->samples;
+	sum->weight -= weights->weight;
+	sum->cpu_time -= weights->cpu_time;
+}
+
+/* What a stack and its followers bring to a node, and the part that stays with that stack. */
+struct arrival {
+	struct call_weights brought;
+	struct call_weights kept;
+};
+
+/* The stack has `passed` so many frames. The followers that share just those go on alone. */
+static inline struct arrival arrive(struct lazy_tree *lazy, enum call_side which, uint32_t node,
+				    uint32_t stack, uint32_t passed)
+{
+	const struct lazy_side *side = &lazy->sides[which];
+	struct arrival arrival = { *weights_of(side, stack), *weights_of(side, stack) };
+
+	for (uint32_t i = 0; side->bundles && i < side->bundles[stack].follower_count; i++) {
+		const struct follower *follower =
+			&side->followers[side->bundles[stack].first_follower + i];
+		const struct call_weights *weights = &side->bundles[follower->stack].weights;
+
+		if (follower->shared <= passed)
+			subtract(&arrival.kept, weights);
+		if (follower->shared < passed)
+			subtract(&arrival.brought, weights);
+		else if (follower->shared == passed)
+			go_on_at(lazy, which, node, follower->stack, (int32_t)passed, weights);
+	}
+	return arrival;
 }
 
 static void add_to_totals(struct call_tree *tree, enum call_side side, uint32_t node,
@@ -151,8 +192,14 @@ void lazy_tree_add_self(struct call_tree *tree, uint32_t node, const struct call
 
 void lazy_tree_add(struct call_tree *tree, uint32_t top, uint32_t stack, int32_t position)
 {
-	add_to_totals(tree, SIDE_NOW, top, weights_of(&tree->lazy->sides[SIDE_NOW], stack));
-	go_on_at(tree->lazy, SIDE_NOW, top, stack, position);
+	const struct lazy_side *side = &tree->lazy->sides[SIDE_NOW];
+	struct arrival arrival;
+
+	if (side->bundles && (uint32_t)position <= stack_list_at(side->list, stack)->shared)
+		return;
+	arrival = arrive(tree->lazy, SIDE_NOW, top, stack, position);
+	add_to_totals(tree, SIDE_NOW, top, &arrival.brought);
+	go_on_at(tree->lazy, SIDE_NOW, top, stack, position, &arrival.kept);
 }
 
 /* By stack. The names are those of the tree. */
@@ -171,24 +218,35 @@ static bool *match_stacks(const struct call_tree *tree, const struct lazy_side *
 }
 
 /* `matched` may be NULL. */
-static struct bundle *make_bundles(const struct stack_list *list, const bool *matched)
+static void make_bundles(struct lazy_side *side, const bool *matched)
 {
-	struct bundle *bundles = huge_pages_alloc0(list->stacks->len, sizeof(*bundles));
+	const uint32_t count = side->list->stacks->len;
+	struct bundle *bundles = side->bundles = huge_pages_alloc0(count, sizeof(*bundles));
 
-	for (uint32_t i = list->stacks->len; i--;) {
-		const struct listed_stack *stack = stack_list_at(list, i);
-		struct bundle *leader = &bundles[stack->leader];
+	for (uint32_t i = count; i--;) {
+		const struct listed_stack *stack = stack_list_at(side->list, i);
 
 		if (!matched || matched[i])
 			call_weights_add(&bundles[i].weights, &stack->weights);
-		if (!stack->shared || is_weightless(&bundles[i].weights))
+		if (!stack->shared)
 			continue;
-		call_weights_add(&leader->weights, &bundles[i].weights);
-		bundles[i].shared = stack->shared;
-		bundles[i].next_follower = leader->first_follower;
-		leader->first_follower = i;
+		call_weights_add(&bundles[stack->leader].weights, &bundles[i].weights);
+		bundles[stack->leader].follower_count++;
 	}
-	return bundles;
+	side->followers = g_new(struct follower, count);
+	for (uint32_t i = 0, taken = 0; i < count; i++) {
+		const struct listed_stack *stack = stack_list_at(side->list, i);
+
+		bundles[i].first_follower = taken += bundles[i].follower_count;
+		if (stack->shared)
+			side->followers[--bundles[stack->leader].first_follower] =
+				(struct follower){ i, stack->shared };
+	}
+}
+
+void lazy_tree_bundle(struct call_tree *tree)
+{
+	make_bundles(&tree->lazy->sides[SIDE_NOW], NULL);
 }
 
 static void add_side(struct lazy_tree *lazy, enum call_side which, const bool *matched)
@@ -196,7 +254,7 @@ static void add_side(struct lazy_tree *lazy, enum call_side which, const bool *m
 	struct lazy_side *side = &lazy->sides[which];
 
 	if (lazy->step == INWARD)
-		side->bundles = make_bundles(side->list, matched);
+		make_bundles(side, matched);
 	for (uint32_t i = 0; i < side->list->stacks->len; i++) {
 		const struct listed_stack *stack = stack_list_at(side->list, i);
 
@@ -204,7 +262,8 @@ static void add_side(struct lazy_tree *lazy, enum call_side which, const bool *m
 			continue;
 		add_to_totals(lazy->tree, which, CALL_ROOT, weights_of(side, i));
 		go_on_at(lazy, which, CALL_ROOT, i,
-			 lazy->step == INWARD ? 0 : (int32_t)stack->length - 1);
+			 lazy->step == INWARD ? 0 : (int32_t)stack->length - 1,
+			 weights_of(side, i));
 	}
 }
 
@@ -244,42 +303,18 @@ static inline uint32_t child_for(struct lazy_tree *lazy, struct lazy_side *side,
 	return *child;
 }
 
-/* Those that share no more than `passed` frames with their leader go on alone, from that node. */
-static void release_followers(struct lazy_tree *lazy, enum call_side which, uint32_t node,
-			      struct bundle *leader, uint32_t passed)
-{
-	const struct lazy_side *side = &lazy->sides[which];
-
-	for (uint32_t *link = &leader->first_follower; *link;) {
-		const uint32_t stack = *link;
-		struct bundle *follower = &side->bundles[stack];
-
-		if (follower->shared > passed) {
-			link = &follower->next_follower;
-			continue;
-		}
-		*link = follower->next_follower;
-		leader->weights.samples -= follower->weights.samples;
-		leader->weights.weight -= follower->weights.weight;
-		leader->weights.cpu_time -= follower->weights.cpu_time;
-		go_on_at(lazy, which, node, stack, (int32_t)passed);
-	}
-}
-
 static inline void take_step(struct lazy_tree *lazy, enum call_side which, uint32_t node,
 			     struct stack_cursor cursor)
 {
 	struct lazy_side *side = &lazy->sides[which];
 	const uint32_t child = child_for(lazy, side, node, stack_cursor_frame(&cursor, side->list));
-	const struct call_weights *weights = weights_of(side, cursor.stack);
+	const struct arrival arrival =
+		arrive(lazy, which, child, cursor.stack, cursor.next - (cursor.last - cursor.at));
 
-	call_weights_add(&lazy->tree->total[which][child], weights);
-	if (side->bundles)
-		release_followers(lazy, which, child, &side->bundles[cursor.stack],
-				  cursor.next - (cursor.last - cursor.at));
+	call_weights_add(&lazy->tree->total[which][child], &arrival.brought);
 	if (cursor.at == cursor.last) {
-		go_on_at(lazy, which, child, cursor.stack, cursor.next);
-	} else if (!is_weightless(weights)) {
+		go_on_at(lazy, which, child, cursor.stack, cursor.next, &arrival.kept);
+	} else if (!is_weightless(&arrival.kept)) {
 		cursor.at += lazy->step;
 		push(&side->cursors[child], &cursor);
 	}

@@ -17,9 +17,15 @@ void lazy_tree_begin(struct call_tree *tree, int step, enum call_order order);
 void lazy_tree_set_list(struct call_tree *tree, struct stack_list *list,
 			const struct call_copy *how);
 
-/* These three come before any reading. The first adds whole stacks, as call_tree_sum() picks them.
+/* These four come before any reading. The first adds whole stacks, as call_tree_sum() picks them.
  */
 void lazy_tree_add_all(struct call_tree *tree, location_test *matches, const void *context);
+
+/*
+ * Promises that whatever lazy_tree_add() does with a stack, it does with each that has the same
+ * frames before that position. The tree can then take such stacks together. Only for INWARD.
+ */
+void lazy_tree_bundle(struct call_tree *tree);
 
 /* Puts a stack of SIDE_NOW below `top`, from that position on. */
 void lazy_tree_add(struct call_tree *tree, uint32_t top, uint32_t stack, int32_t position);

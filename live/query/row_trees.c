@@ -218,6 +218,8 @@ static uint64_t fill_lazily(struct row_trees *trees, struct stack_list *list,
 	search_begin(&search, list, rows, count);
 	lazy_tree_begin(trees->calls, ways[trees->direction].path, CALLS_BY_WEIGHT);
 	lazy_tree_set_list(trees->calls, list, &(struct call_copy){ .side = SIDE_NOW });
+	if (trees->direction == TREE_CALLEES)
+		lazy_tree_bundle(trees->calls);
 	for (uint32_t stack = 0; count && stack < list->stacks->len; stack++)
 		add_paths(&search, stack);
 	search_end(&search);
