@@ -48,7 +48,8 @@ struct range_endpoint {
 	struct background *background;
 	struct served_timeline *timeline;
 	bool has_archive;
-	GPtrArray *builds; /* oldest first */
+	GPtrArray *builds;    /* oldest first */
+	bool input_was_ready; /* asking again would walk the whole history at each step */
 	struct name_wait input_wait;
 
 	struct baseline_event baseline; /* its info is NULL if there is none */
@@ -358,9 +359,13 @@ static int64_t collect(struct range_endpoint *endpoint)
 static bool input_is_ready(struct range_endpoint *endpoint, uint64_t *taken)
 {
 	*taken = session_newest(endpoint->session);
-	return session_state(endpoint->session) != SESSION_RUNNING &&
-	       !session_wait_for_names(endpoint->session, &endpoint->input_wait,
-				       &(struct interval){ .to = *taken }, INPUT_NAMES_WAIT, false);
+	if (!endpoint->input_was_ready)
+		endpoint->input_was_ready =
+			session_state(endpoint->session) != SESSION_RUNNING &&
+			!session_wait_for_names(endpoint->session, &endpoint->input_wait,
+						&(struct interval){ .to = *taken },
+						INPUT_NAMES_WAIT, false);
+	return endpoint->input_was_ready;
 }
 
 int64_t range_endpoint_advance(struct range_endpoint *endpoint, uint64_t taken)
