@@ -94,5 +94,5 @@ void die_walk_skip_children(struct die_walk *walk);
 
 /* Declares a walk that is ended with its scope. */
 #define DIE_WALK(walk, unit, offset)                                 \
-	struct die_walk walk __attribute__((cleanup(die_walk_end))); \
-	die_walk_begin(&walk, unit, offset)
+	__attribute__((cleanup(die_walk_end))) struct die_walk walk; \
+	die_walk_begin(&(walk), unit, offset)

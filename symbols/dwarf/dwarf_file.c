@@ -1,5 +1,8 @@
 #include "symbols/dwarf/dwarf_file.h"
 
+#include <pthread.h>
+#include <unistd.h>
+
 #include "config/base/compare.h"
 #include "config/base/progress.h"
 #include "symbols/core/symbol_memory.h"
@@ -140,6 +143,25 @@ struct dwarf_file *dwarf_file_of(const struct cursor sections[DWARF_SECTION_COUN
 	return file;
 }
 
+static void *close_descriptor(void *fd)
+{
+	close(GPOINTER_TO_INT(fd));
+	return NULL;
+}
+
+/* Any thread may free the last image, and close() waits for a FUSE server that hangs. */
+static void close_in_background(struct elf_file *elf)
+{
+	pthread_t thread;
+
+	if (elf && elf->fd >= 0 &&
+	    !pthread_create(&thread, NULL, close_descriptor, GINT_TO_POINTER(elf->fd))) {
+		pthread_detach(thread);
+		elf->fd = -1;
+	}
+	elf_file_close(elf);
+}
+
 void dwarf_file_free(struct dwarf_file *file)
 {
 	if (!file)
@@ -150,8 +172,16 @@ void dwarf_file_free(struct dwarf_file *file)
 	abbreviation_cache_free(file->abbreviations);
 	g_array_unref(file->unit_spans);
 	g_array_unref(file->units);
-	elf_file_close(file->elf);
+	close_in_background(file->elf);
 	g_free(file);
+}
+
+struct dwarf_unit *dwarf_file_next_unit(const struct dwarf_file *file, struct dwarf_unit *unit)
+{
+	struct dwarf_unit *units = (struct dwarf_unit *)file->units->data;
+	size_t next = unit ? unit - units + 1 : 0;
+
+	return next < file->units->len ? &units[next] : NULL;
 }
 
 struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t address)

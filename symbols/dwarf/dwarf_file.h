@@ -88,6 +88,10 @@ uint64_t dwarf_file_size(const struct dwarf_file *file);
 uint64_t dwarf_file_memory(const struct dwarf_file *file);
 bool dwarf_file_has_failed(const struct dwarf_file *file);
 
-#define dwarf_file_for_each_unit(unit, file)                                     \
-	for (struct dwarf_unit *unit = (struct dwarf_unit *)(file)->units->data; \
-	     unit && unit < (struct dwarf_unit *)(file)->units->data + (file)->units->len; unit++)
+/* The unit after `unit`, or with NULL the first; NULL after the last. */
+struct dwarf_unit *dwarf_file_next_unit(const struct dwarf_file *file, struct dwarf_unit *unit);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `unit` */
+#define dwarf_file_for_each_unit(unit, file) \
+	for (struct dwarf_unit *unit = NULL; ((unit) = dwarf_file_next_unit(file, unit));)
+/* NOLINTEND(bugprone-macro-parentheses) */

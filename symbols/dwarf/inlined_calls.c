@@ -66,7 +66,7 @@ struct inlined_calls *inlined_calls_read(struct dwarf_unit *unit, uint64_t funct
 	g_array_append_val(calls->calls, root);
 	add_calls(calls, unit, function);
 	g_array_sort(calls->spans, compare_spans);
-	calls->reach = g_new(uint64_t, calls->spans->len);
+	calls->reach = g_new0(uint64_t, calls->spans->len);
 	for (size_t i = 0; i < calls->spans->len; i++) {
 		const struct die_span *span = &g_array_index(calls->spans, struct die_span, i);
 		struct inlined_call *outer = inlined_calls_root(calls) + outer_of(span);

@@ -406,7 +406,7 @@ const char *section_reader_string(struct section_reader *reader, uint64_t offset
 		if (text.size < size || text.size >= STRING_BYTES_MAX)
 			return NULL;
 	}
-	if (reader->bytes)
+	if (reader->bytes || !reader->cache)
 		return (const char *)text.bytes;
 	string = g_strdup((const char *)text.bytes);
 	g_hash_table_insert(reader->cache->strings, GSIZE_TO_POINTER(offset), string);

@@ -76,7 +76,7 @@ static void read_at_random(struct fixture *fixture)
 		const char *truth = (const char *)fixture->contents + offset, *string;
 
 		assert_in_range(part.size, MIN(size, SIZE - offset), SIZE - offset);
-		assert_false(memcmp(part.bytes, truth, MIN(part.size, 2 * size)));
+		assert_true(part.bytes && !memcmp(part.bytes, truth, MIN(part.size, 2 * size)));
 		string = section_reader_string(&fixture->reader, offset);
 		if (memchr(truth, 0, SIZE - offset))
 			assert_string_equal(string, truth);
