@@ -100,7 +100,6 @@ int main(int argc, char **argv)
 	}
 	status = run(settings, &error);
 	/* A hung file system can keep the process from exiting. A pipe's reader should not wait. */
-	if (!isatty(STDOUT_FILENO))
-		fclose(stdout);
+	fclose(stdout);
 	return error ? fail(error) : status;
 }

@@ -45,6 +45,7 @@ static struct {
 	_Atomic enum phase phase;
 	atomic_bool written;
 	atomic_bool closed;
+	bool avoids_exit;
 	atomic_bool reopen_wanted;
 	atomic_bool requested;
 	_Atomic int64_t requested_at;
@@ -255,6 +256,13 @@ void ending_finish(int status)
 	enter(PHASE_FREEING);
 	ending.finished_at = clock_ms();
 	mailbox_wake(&ending.inbox);
+	while (ending.avoids_exit)
+		pause();
+}
+
+void ending_avoid_exit(void)
+{
+	ending.avoids_exit = true;
 }
 
 void ending_request(void)

@@ -35,6 +35,10 @@ void ending_note_written(void);
 /* Only memory is left to free. If that takes long, ktop exits with the status meanwhile. */
 void ending_finish(int status);
 
+/* A thread is stuck in a write, which exit() might try again. So ending_finish() will not return.
+ */
+void ending_avoid_exit(void);
+
 /* What `q` does: a first signal, but never a second one. Any thread. */
 void ending_request(void);
 

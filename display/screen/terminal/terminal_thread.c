@@ -301,6 +301,7 @@ bool terminal_thread_stop(struct terminal_thread *thread, GError **error)
 	crash_restore_use_stack(false);
 	if (!stopped) {
 		pthread_detach(thread->thread);
+		ending_avoid_exit();
 		return true;
 	}
 	pthread_join(thread->thread, NULL);
