@@ -218,23 +218,27 @@ static inline void close_key(struct epoch_counter *counter, uint32_t code_key, u
 
 static uint64_t sum_below(struct epoch_counter *counter, uint32_t node);
 
-/* From this function of the node's frame outwards. */
-static uint64_t sum_inlined(struct epoch_counter *counter, uint32_t node,
-			    const struct location *location)
+static uint64_t sum_inlined(struct epoch_counter *counter, uint32_t node)
 {
-	uint32_t code_key;
+	const struct location *innermost = node_location(counter->symbols, node);
 	uint64_t weight;
 
-	if (!location)
-		return sum_below(counter, node);
-	code_key = grouping_code_key(counter->grouping, location);
-	if (code_key == ROW_NONE)
-		return sum_inlined(counter, node, location->outer);
-	if (!state_of(counter, code_key)->sum)
-		begin_sum(counter, code_key, location->index);
-	state_of(counter, code_key)->open++;
-	weight = sum_inlined(counter, node, location->outer);
-	close_key(counter, code_key, weight);
+	for (const struct location *location = innermost; location; location = location->outer) {
+		const uint32_t code_key = grouping_code_key(counter->grouping, location);
+
+		if (code_key == ROW_NONE)
+			continue;
+		if (!state_of(counter, code_key)->sum)
+			begin_sum(counter, code_key, location->index);
+		state_of(counter, code_key)->open++;
+	}
+	weight = sum_below(counter, node);
+	for (const struct location *location = innermost; location; location = location->outer) {
+		const uint32_t code_key = grouping_code_key(counter->grouping, location);
+
+		if (code_key != ROW_NONE)
+			close_key(counter, code_key, weight);
+	}
 	return weight;
 }
 
@@ -245,7 +249,7 @@ static inline uint64_t sum_node(struct epoch_counter *counter, uint32_t node)
 	uint64_t weight;
 
 	if (code_key == SEVERAL_CODE_KEYS)
-		return sum_inlined(counter, node, node_location(counter->symbols, node));
+		return sum_inlined(counter, node);
 	if (code_key == ROW_NONE)
 		return sum_below(counter, node);
 	state = state_of(counter, code_key);
