@@ -4,6 +4,7 @@
 
 #include "live/codec/pprof_encoder.h"
 #include "live/codec/pprof_keywords.h"
+#include "live/codec/served_limits.h"
 #include "live/query/call_tree.h"
 
 /* The indexes of an event's values among the sample types. */
@@ -23,15 +24,6 @@ struct schema {
 	const char *key_labels[LABEL_KEYS_MAX];
 	bool served; /* see pprof_builder_fit_servers() */
 };
-
-/* Pyroscope refuses a profile past these defaults, or in the case of depth cuts its stacks. */
-#define SERVED_SAMPLES_MAX 16000
-#define SERVED_BYTES_MAX (4 << 20)
-#define SERVED_DEPTH_MAX 1000
-#define SERVED_LABEL_BYTES_MAX 2048
-
-/* For the comments that follow the samples, and for indexes of strings that take a byte more. */
-#define SERVED_BYTES_SPARE (256 << 10)
 
 /* The index of the sample type `cpu`, which follows `samples`. */
 #define CPU_COLUMN 1
@@ -289,14 +281,8 @@ static Pprof__Label *add_label(struct sample_writer *writer, const char *key)
 
 static void add_text(struct sample_writer *writer, const char *key, const char *text)
 {
-	/* A byte that is not UTF-8 is written as three. */
-	g_autofree char *cut =
-		text && writer->schema->served && strlen(text) > SERVED_LABEL_BYTES_MAX / 3
-			? g_utf8_make_valid(text, -1)
-			: NULL;
+	g_autofree char *cut = text && writer->schema->served ? served_cut_label(text) : NULL;
 
-	if (cut && strlen(cut) > SERVED_LABEL_BYTES_MAX)
-		*g_utf8_prev_char(cut + SERVED_LABEL_BYTES_MAX + 1) = '\0';
 	if (text)
 		add_label(writer, key)->text = encoder_string(writer->encoder, cut ?: text);
 }
@@ -700,40 +686,17 @@ static void prune_to_budget(struct call_tree *tree, const struct schema *schema)
 	}
 }
 
-/* How many times too large the profile would be for a server. Up to 1 it fits. */
-static double served_excess(const struct pprof_builder *builder)
+static uint64_t encoded_bytes(const void *context)
 {
-	const double samples = (double)(builder->tree->self_rows - 1) / SERVED_SAMPLES_MAX;
-	g_autofree uint64_t *ids = NULL;
-	struct encoder *trial;
+	const struct pprof_builder *builder = context;
+	g_autofree uint64_t *ids = g_new0(uint64_t, builder->tree->locations->len);
+	struct encoder *trial = encoder_new();
 	uint64_t bytes;
 
-	if (samples > 1)
-		return samples;
-	trial = encoder_new();
-	ids = g_new0(uint64_t, builder->tree->locations->len);
 	schema_put_samples(&builder->schema, trial, builder->tree, ids, 0);
 	bytes = encoder_size(builder->encoder) + encoder_size(trial);
 	encoder_free(trial);
-	return (double)bytes / (SERVED_BYTES_MAX - SERVED_BYTES_SPARE);
-}
-
-static void prune_for_servers(struct pprof_builder *builder)
-{
-	struct call_tree *tree = builder->tree;
-	bool prunes = true;
-
-	for (double excess; (excess = served_excess(builder)) > 1;) {
-		const uint32_t before = tree->count;
-
-		if (prunes) {
-			tree->limit = excess > 2 ? before / 2 : before;
-			call_tree_prune(tree);
-			prunes = tree->count < before;
-		} else if (!call_tree_coarsen(tree)) {
-			break;
-		}
-	}
+	return bytes;
 }
 
 static void put_shortened(struct pprof_builder *builder)
@@ -768,7 +731,7 @@ static void put_pending(struct pprof_builder *builder)
 		call_tree_name_jit(builder->tree);
 	prune_to_budget(builder->tree, &builder->schema);
 	if (builder->schema.served)
-		prune_for_servers(builder);
+		served_fit_tree(builder->tree, encoded_bytes, builder);
 	put_shortened(builder);
 	if (pending->start == builder->start)
 		put_main_mapping(builder);
