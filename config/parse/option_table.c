@@ -179,6 +179,9 @@ const struct option_info options[] = {
 	  RARE },
 	{ 0, "history", "SIZE", "memory for past samples", FIELD(time.history_size, size),
 	  RANGE(1 << 20, UINT64_C(1) << 40), PREFERENCE, .initial = "64M", RARE },
+	{ 0, "symbol-memory", "SIZE", "memory for all files' symbols and DWARF",
+	  FIELD(symbols.memory, size), RANGE(1 << 20, UINT64_C(1) << 40), PREFERENCE,
+	  .initial = "2G", RARE },
 
 	{ 0, "record", "DIR", "also keep the history there, as pprof files",
 	  FIELD(recorder.folder, string), .heading = "Over time" },
@@ -228,9 +231,6 @@ const struct option_info options[] = {
 
 	{ 0, "demangle", NULL, "decode mangled names", FIELD(symbols.demangle, boolean), PREFERENCE,
 	  .initial = "true", .heading = "Symbols", RARE },
-	{ 0, "symbol-memory", "SIZE", "memory for all files' symbols and DWARF",
-	  FIELD(symbols.memory, size), RANGE(1 << 20, UINT64_C(1) << 40), PREFERENCE,
-	  .initial = "2G", RARE },
 	{ 0, "symfs", "DIR", "look for binaries and debug files under DIR too",
 	  FIELD(symbols.symfs, string), PREFERENCE, RARE },
 	{ 0, "debuginfod", "URLS", "fetch debug files (bare: from $DEBUGINFOD_URLS)",
