@@ -206,15 +206,18 @@ void lazy_tree_add(struct call_tree *tree, uint32_t top, uint32_t stack, int32_t
 static bool *match_stacks(const struct call_tree *tree, const struct lazy_side *side,
 			  location_test *matches, const void *context)
 {
-	const GPtrArray *listed = side->list->names->locations;
-	g_autofree bool *by_location = g_new(bool, listed->len);
+	const struct stack_list *list = side->list;
+	g_autofree bool *by_function = g_new(bool, list->functions->len);
 
-	for (uint32_t i = 0; i < listed->len; i++)
-		by_location[i] =
-			matches(side->locations[i] ? tree->locations->pdata[side->locations[i]]
-						   : listed->pdata[i],
-				context);
-	return stack_list_match(side->list, by_location);
+	for (uint32_t i = 0; i < list->functions->len; i++) {
+		const uint32_t renamed =
+			side->locations[stack_list_function(list, 2 * i)->location];
+
+		by_function[i] = matches(renamed ? tree->locations->pdata[renamed]
+						 : stack_list_location(list, 2 * i),
+					 context);
+	}
+	return stack_list_match(list, by_function);
 }
 
 /* `matched` may be NULL. */

@@ -30,6 +30,7 @@ struct path_search {
 	uint32_t *numbers;     /* by row of the list's grouping: its index in `tops` */
 	uint32_t *last_stacks; /* by the same, plus one, so that a recursive stack counts once */
 	bool *is_wanted;       /* by the list's function: some row has its code key */
+	bool *has_wanted;      /* by stack: one of its functions is; NULL for trees of self */
 	GArray *frames;	       /* of the stack */
 	uint32_t *locations;   /* from the list's to the tree's, or 0 */
 	bool has_rare;	       /* the input was shortened already */
@@ -139,6 +140,18 @@ static void add_path_lazily(struct path_search *search, const struct path *path)
 			search->shortened += stack_list_at(list, path->stack)->weights.weight;
 }
 
+static bool may_have_paths(const struct path_search *search, uint32_t stack)
+{
+	const struct stack_list *list = search->list;
+	struct stack_cursor innermost = { .stack = stack };
+
+	if (search->has_wanted)
+		return search->has_wanted[stack];
+	stack_cursor_seek(&innermost, list, (int32_t)stack_list_at(list, stack)->length - 1,
+			  OUTWARD);
+	return search->is_wanted[stack_cursor_frame(&innermost, list) / 2];
+}
+
 /* Each row that has a frame in the stack gets one path. For self, only the innermost counts. */
 static void add_paths(struct path_search *search, uint32_t stack)
 {
@@ -148,6 +161,8 @@ static void add_paths(struct path_search *search, uint32_t stack)
 	const uint32_t group = stack_list_head(list, stack)->group;
 	int32_t count, at;
 
+	if (!may_have_paths(search, stack))
+		return;
 	stack_list_read(list, stack, search->frames);
 	count = tree_is_of_self(trees->direction) ? 1 : (int32_t)search->frames->len;
 	for (at = way->search == INWARD ? 0 : (int32_t)search->frames->len - 1; count--;
@@ -198,12 +213,15 @@ static void search_begin(struct path_search *search, struct stack_list *list,
 		search->is_wanted[i] = code_key != ROW_NONE && by_code_key[code_key];
 		search->has_rare |= stack_list_location(list, 2 * i)->symbol == tree->rare;
 	}
+	if (!tree_is_of_self(search->trees->direction))
+		search->has_wanted = stack_list_match(list, search->is_wanted);
 }
 
 static void search_end(struct path_search *search)
 {
 	g_free(search->locations);
 	g_array_unref(search->frames);
+	g_free(search->has_wanted);
 	g_free(search->is_wanted);
 	g_free(search->last_stacks);
 	g_free(search->numbers);

@@ -318,26 +318,34 @@ void stack_list_read(const struct stack_list *list, uint32_t stack, GArray *fram
 		       (stretch.to - stretch.from) * sizeof(uint32_t));
 }
 
-static bool stack_matches(const struct stack_list *list, uint32_t stack, const bool *by_function)
+/* The position of the stack's outermost match, or UINT32_MAX. `firsts` has those of earlier ones.
+ */
+static uint32_t find_first_match(const struct stack_list *list, uint32_t index,
+				 const bool *by_function, const uint32_t *firsts)
 {
-	for (struct stretch stretch = stretch_begin(list, stack); stretch_go_out(&stretch, list);) {
+	const struct listed_stack *stack = stack_list_at(list, index);
+	struct stretch stretch = stretch_begin(list, index);
+	uint32_t first = UINT32_MAX;
+
+	if (stack->shared && firsts[stack->leader] < stack->shared)
+		return firsts[stack->leader];
+	while (stretch.from > (int32_t)stack->shared && stretch_go_out(&stretch, list)) {
 		const uint32_t *frames = &g_array_index(list->frames, uint32_t, stretch.first);
 
-		for (int32_t i = 0; i < stretch.to - stretch.from; i++)
-			if (by_function[frames[i] / 2])
-				return true;
+		for (int32_t i = stretch.to - stretch.from; i--;)
+			first = by_function[frames[i] / 2] ? (uint32_t)(stretch.from + i) : first;
 	}
-	return false;
+	return first;
 }
 
-bool *stack_list_match(const struct stack_list *list, const bool *by_location)
+bool *stack_list_match(const struct stack_list *list, const bool *by_function)
 {
-	g_autofree bool *by_function = g_new(bool, list->functions->len);
+	g_autofree uint32_t *firsts = g_new0(uint32_t, list->stacks->len);
 	bool *by_stack = g_new(bool, list->stacks->len);
 
-	for (uint32_t i = 0; i < list->functions->len; i++)
-		by_function[i] = by_location[stack_list_function(list, 2 * i)->location];
-	for (uint32_t i = 0; i < list->stacks->len; i++)
-		by_stack[i] = stack_matches(list, i, by_function);
+	for (uint32_t i = 0; i < list->stacks->len; i++) {
+		firsts[i] = find_first_match(list, i, by_function, firsts);
+		by_stack[i] = firsts[i] != UINT32_MAX;
+	}
 	return by_stack;
 }

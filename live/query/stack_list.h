@@ -89,8 +89,8 @@ uint64_t stack_list_bytes(const struct stack_list *list);
 /* Sets `frames` to those of the stack, the outermost first. */
 void stack_list_read(const struct stack_list *list, uint32_t stack, GArray *frames);
 
-/* By stack: whether it has one of the chosen locations of `names`. For g_free(). */
-bool *stack_list_match(const struct stack_list *list, const bool *by_location);
+/* By stack: whether it has one of the chosen functions. For g_free(). */
+bool *stack_list_match(const struct stack_list *list, const bool *by_function);
 
 static inline const struct listed_stack *stack_list_at(const struct stack_list *list,
 						       uint32_t stack)

@@ -24,12 +24,12 @@ KEYS = [
     ("zoom into a frame", [DOWN, DOWN], b"\r"),
     ("search it", [b"/"], b"x"),
     ("hide the kernel", [ESCAPE], b"K"),
-    ("open a frame's callers", [], b"c"),
     ("back to the functions", [], b"1"),
-    ("sort them by the next column", [], b"s"),
+    ("open the first one's callers", [], b"c"),
+    ("sort the functions by the next column", [b"1"], b"s"),
     ("group them by thread name", [], b"T"),
-    ("rewind the flame graph", [b"3"], b"["),
-    ("compare it with a marked window", [], b"b"),
+    ("compare the flame graph with a marked window", [b"3"], b"b"),
+    ("rewind it, to one second", [b"b"], b"["),
 ]
 
 
