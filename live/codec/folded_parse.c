@@ -356,7 +356,7 @@ static uint32_t frame_of_field(struct folded_parser *parser, struct span field, 
 /* Takes a few fields, and puts their frames before `end`. It waits for memory once for them all. */
 static uint32_t *take_frames(struct folded_parser *parser, struct span *line, uint32_t *end)
 {
-	const struct index_map *map = &parser->by_hash;
+	struct index_map *map = &parser->by_hash;
 	struct span fields[FIELDS_AT_ONCE];
 	uint64_t hashes[FIELDS_AT_ONCE];
 	size_t count = 0;
@@ -364,11 +364,10 @@ static uint32_t *take_frames(struct folded_parser *parser, struct span *line, ui
 	for (; count < FIELDS_AT_ONCE && line->at < line->end; count++) {
 		fields[count] = span_take_until(line, ';');
 		hashes[count] = hash_span(fields[count]);
-		if (map->slots)
-			__builtin_prefetch(&map->slots[hash_slot(hashes[count], map->mask)]);
+		__builtin_prefetch(&map->slots[hash_slot(hashes[count], map->mask)]);
 	}
 	for (size_t i = 0; i < count; i++) {
-		const uint32_t offset = index_map_find(map, hashes[i]);
+		const uint32_t offset = *index_map_at(map, hashes[i]);
 
 		if (offset != INDEX_NONE)
 			__builtin_prefetch(parser->spellings->data + offset);
@@ -622,6 +621,7 @@ bool profile_from_folded(struct parsed_profile *profile, const struct folded_tex
 	for (size_t i = 0; i < G_N_ELEMENTS(objects); i++)
 		profile_add_object(profile, &objects[i]);
 	g_array_set_size(profile->intervals, 1);
+	index_map_grow(&parser.by_hash);
 	parsed = parse(&parser, text, error);
 	folded_lines_clear(&parser.lines);
 	index_map_clear(&parser.by_hash);

@@ -352,8 +352,7 @@ static struct origin origin_of(struct search *search, uint32_t stack)
 
 	if (!search->has_origins && search->walked > symbols->fill.nodes / 4) {
 		search->has_origins = true;
-		search->origins = search->origins ?: g_new(struct origin, EPOCH_NODES);
-		search->origins[NODE_ROOT] = (struct origin){};
+		search->origins = search->origins ?: g_new0(struct origin, EPOCH_NODES);
 		for (uint32_t node = NODE_ROOT + 1; node < symbols->fill.nodes; node++) {
 			const struct origin *caller = &search->origins[node_caller(symbols, node)];
 
