@@ -50,8 +50,9 @@ static struct {
 	atomic_bool requested;
 	_Atomic int64_t requested_at;
 	_Atomic int64_t finished_at;
-	atomic_int status; /* in PHASE_FREEING */
-	char *message;	   /* of an abandoned run; or NULL */
+	int64_t terminated_at; /* by the first SIGTERM */
+	atomic_int status;     /* in PHASE_FREEING */
+	char *message;	       /* of an abandoned run; or NULL */
 } ending;
 
 bool ending_input_is_endless(const struct settings *settings)
@@ -154,15 +155,35 @@ static G_NORETURN void abandon(void)
 	abort();
 }
 
-/* A terminal that goes away sends SIGHUP several times, and nobody has chosen to lose anything. */
-static void take_signal(int number)
+/* A script may clean up with `kill 0`, which reaches ktop too. */
+static bool may_be_of_command(pid_t sender)
+{
+	return ending.settings->target.command && sender && sender != getppid() &&
+	       getpgid(sender) == getpgrp();
+}
+
+/*
+ * Whether somebody has chosen to lose the output. Nobody has when a terminal that goes away sends
+ * SIGHUP several times, or when a script or systemd follows Ctrl-C or SIGHUP with SIGTERM.
+ */
+static bool is_second_signal(int number, pid_t sender)
+{
+	const int64_t first_at = number == SIGTERM ? ending.terminated_at : ending.requested_at;
+
+	return number != SIGHUP && clock_ms() >= first_at + SECOND_SIGNAL_MS &&
+	       !may_be_of_command(sender);
+}
+
+static void take_signal(int number, pid_t sender)
 {
 	if (number == SIGHUP && ending.settings->output.path) {
 		ending.reopen_wanted = true;
 		mailbox_wake(&ending.outbox);
-	} else if (number != SIGHUP && clock_ms() >= ending.requested_at + SECOND_SIGNAL_MS) {
+	} else if (is_second_signal(number, sender)) {
 		abandon();
 	} else {
+		if (number == SIGTERM && !may_be_of_command(sender))
+			ending.terminated_at = MIN(ending.terminated_at, clock_ms());
 		ending_request();
 	}
 }
@@ -175,6 +196,7 @@ static void *watch(void *unused G_GNUC_UNUSED)
 	while (!ending.closed) {
 		int64_t deadline = MIN(patience_ends_at(), ending.finished_at + FREEING_WAIT_MS);
 		int64_t left = deadline - clock_ms();
+		pid_t sender;
 		int number;
 
 		if (left <= 0)
@@ -183,8 +205,8 @@ static void *watch(void *unused G_GNUC_UNUSED)
 			finishing = progress_begin(0, "finishing, which Ctrl-C abandons");
 		poll(fds, G_N_ELEMENTS(fds), deadline < ENDING_NEVER ? (int)left : -1);
 		mailbox_clear_wake(&ending.inbox);
-		while ((number = signals_read(ending.signals)))
-			take_signal(number);
+		while ((number = signals_read(ending.signals, &sender)))
+			take_signal(number, sender);
 	}
 	return NULL;
 }
@@ -209,7 +231,7 @@ bool ending_open(const struct settings *settings, GError **error)
 {
 	ending.settings = settings;
 	ending.endless = ending_input_is_endless(settings);
-	ending.requested_at = ending.finished_at = ENDING_NEVER;
+	ending.requested_at = ending.finished_at = ending.terminated_at = ENDING_NEVER;
 	ending.signals = open_signals(settings, error);
 	if (ending.signals < 0 || !mailbox_init(&ending.inbox, error) ||
 	    !mailbox_init(&ending.outbox, error))

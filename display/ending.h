@@ -32,7 +32,10 @@ void ending_begin_closing(void);
  */
 void ending_note_written(void);
 
-/* Only memory is left to free. If that takes long, ktop exits with the status meanwhile. */
+/*
+ * All that is left is to free memory, or has an undo. If that takes long, ktop exits meanwhile with
+ * the status, or with its command's in place of 0.
+ */
 void ending_finish(int status);
 
 /* A thread is stuck in a write, which exit() might try again. So ending_finish() will not return.

@@ -51,7 +51,7 @@ int serve_input_run(const struct settings *settings, GError **error)
 		serve(session, exporters, baseline);
 	}
 	if (session) {
-		exporters_close(exporters);
+		exporters_close(exporters, ready);
 		session_destroy(session);
 	}
 	baseline_free(baseline);

@@ -31,11 +31,15 @@ int signals_open(const int *numbers, GError **error)
 	return fd;
 }
 
-int signals_read(int fd)
+int signals_read(int fd, pid_t *sender)
 {
 	struct signalfd_siginfo info;
 
-	return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
+	if (read(fd, &info, sizeof(info)) != sizeof(info))
+		return 0;
+	if (sender)
+		*sender = (pid_t)info.ssi_pid;
+	return (int)info.ssi_signo;
 }
 
 bool signals_ignored(int number)

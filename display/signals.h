@@ -14,8 +14,9 @@
  */
 int signals_open(const int *numbers, GError **error);
 
-/* Returns the next signal that has arrived, or 0. */
-int signals_read(int fd);
+/* Returns the next signal that has arrived, or 0. `sender` may be NULL, and gets 0 for a terminal.
+ */
+int signals_read(int fd, pid_t *sender);
 
 /* Whether ktop was started with the signal ignored, as by nohup. Blocking it would undo that. */
 bool signals_ignored(int number);

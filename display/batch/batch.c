@@ -424,7 +424,7 @@ static int run_session(struct batch *batch, GError **error)
 		ending_finish(EXIT_SUCCESS);
 	if (batch->printers)
 		close_printers(batch);
-	finished = exporters_close(batch->exporters);
+	finished = exporters_close(batch->exporters, !batch->failure);
 	status = session_destroy(batch->session);
 
 	if (batch->failure) {

@@ -1,6 +1,7 @@
 #include "display/export/exporter.h"
 
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -48,7 +49,7 @@ static struct exporters *open_all(const struct settings *settings, GError **erro
 	if (!failure)
 		return exporters;
 	g_propagate_error(error, failure);
-	exporters_close(exporters);
+	exporters_close(exporters, false);
 	return NULL;
 }
 
@@ -96,7 +97,7 @@ struct session *exporters_start_session(const struct settings *settings,
 	if (session)
 		begin_all(*exporters, session);
 	else
-		g_clear_pointer(exporters, exporters_close);
+		exporters_close(g_steal_pointer(exporters), false);
 	return session;
 }
 
@@ -143,15 +144,19 @@ static void hand_over_rest(struct exporters *exporters)
 			session_update(exporters->session);
 }
 
-bool exporters_close(struct exporters *exporters)
+bool exporters_close(struct exporters *exporters, bool is_last)
 {
+	struct exporter *const end = exporters->all + exporters->count;
 	bool finished = true;
 
 	if (exporters->session)
 		hand_over_rest(exporters);
-	for (struct exporter *at = exporters->all; at < exporters->all + exporters->count; at++) {
+	for (struct exporter *at = exporters->all; at < end; at++)
 		if (at->ops->finish && !at->ops->finish(at->state))
 			finished = false;
+	for (struct exporter *at = exporters->all; at < end; at++) {
+		if (is_last && at->ops->is_busy && at->ops->is_busy(at->state))
+			ending_finish(finished ? EXIT_SUCCESS : EXIT_FAILURE);
 		at->ops->close(at->state);
 	}
 	if (exporters->epoll >= 0)

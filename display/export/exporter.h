@@ -50,6 +50,9 @@ struct exporter_ops {
 	/* After the last take(). Returns false, after a message, if data could not be stored. */
 	bool (*finish)(void *state);
 
+	/* Whether close() would have to wait for work whose result nobody will get. */
+	bool (*is_busy)(const void *state);
+
 	/* Called last, while the session still exists. begin() may not have been called. */
 	void (*close)(void *state);
 };
@@ -69,9 +72,10 @@ void exporters_set_baseline(struct exporters *exporters, const struct baseline *
 
 /*
  * Stops the session and exports the remaining slices. Call it before session_destroy(). Returns
- * false if an exporter failed to finish; that one has printed a message.
+ * false if an exporter failed to finish; that one has printed a message. With `is_last`, the caller
+ * has nothing more to write or tell, so ktop may exit in place of waiting for an exporter.
  */
-bool exporters_close(struct exporters *exporters);
+bool exporters_close(struct exporters *exporters, bool is_last);
 
 /* To poll for reading; -1 if there is nothing to wait for. */
 int exporters_fd(const struct exporters *exporters);

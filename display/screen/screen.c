@@ -330,7 +330,7 @@ static int run_session(struct screen *screen, GError **error)
 	end_waits(screen);
 	ui_free(screen->ui);
 
-	finished = exporters_close(screen->exporters);
+	finished = exporters_close(screen->exporters, shown);
 	status = session_destroy(screen->session);
 	if (!shown)
 		return EXIT_FAILURE;

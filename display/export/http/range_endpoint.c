@@ -264,7 +264,7 @@ static int64_t start_task(struct range_endpoint *endpoint, struct build *build,
 	return EXPORTER_NEVER;
 }
 
-static bool is_computing(const struct range_endpoint *endpoint)
+bool range_endpoint_is_computing(const struct range_endpoint *endpoint)
 {
 	return count_in_stage(endpoint, BUILD_PRUNING) || count_in_stage(endpoint, BUILD_PRINTING);
 }
@@ -381,7 +381,8 @@ int64_t range_endpoint_advance(struct range_endpoint *endpoint, uint64_t taken)
 		return due;
 	if (run->settings->input && !input_is_ready(endpoint, &taken))
 		return MIN(due, clock_ms() + INPUT_CHECK_TIME);
-	for (size_t i = 0; i < endpoint->builds->len && due > clock_ms() && !is_computing(endpoint);
+	for (size_t i = 0; i < endpoint->builds->len && due > clock_ms() &&
+			   !range_endpoint_is_computing(endpoint);
 	     i++) {
 		struct build *build = endpoint->builds->pdata[i];
 		const uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);

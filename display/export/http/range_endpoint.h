@@ -14,6 +14,9 @@ struct range_endpoint *range_endpoint_new(struct session *session, struct backgr
 /* Refuses the requests that still wait. */
 void range_endpoint_free(struct range_endpoint *endpoint);
 
+/* Whether a task runs that cannot be cancelled, which range_endpoint_free() would wait for. */
+bool range_endpoint_is_computing(const struct range_endpoint *endpoint);
+
 void range_endpoint_set_baseline(struct range_endpoint *endpoint,
 				 const struct baseline_event *baseline);
 

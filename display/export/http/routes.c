@@ -184,6 +184,11 @@ static void server_set_problem(void *state, const char *problem)
 	((struct server *)state)->recorder_failing = problem;
 }
 
+static bool server_is_busy(const void *state)
+{
+	return range_endpoint_is_computing(((const struct server *)state)->ranges);
+}
+
 static void server_close(void *state)
 {
 	struct server *server = state;
@@ -206,5 +211,6 @@ const struct exporter_ops server_exporter = {
 	.serve = server_serve,
 	.status[EXPORTER_NOTICE] = server_notice,
 	.set_problem = server_set_problem,
+	.is_busy = server_is_busy,
 	.close = server_close,
 };

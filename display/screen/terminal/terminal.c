@@ -119,8 +119,6 @@ bool terminal_take(struct terminal *terminal, GError **error)
 {
 	struct termios modes = {};
 
-	/* In the background this waits for fg, so that the modes are not those of a prompt. */
-	tcdrain(STDOUT_FILENO);
 	tcgetattr(STDOUT_FILENO, &modes);
 
 	/* ncurses leaves alone a signal that is ignored. Being blocked, it still arrives. */

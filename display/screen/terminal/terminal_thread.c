@@ -62,13 +62,17 @@ static bool start_is_slow(const struct terminal_thread *thread)
 {
 	g_autofree char *progress = progress_describe(TAKE_AFTER_MS);
 
-	return progress && !thread->writer_may_ask && terminal_is_ours(thread->terminal);
+	return progress && !thread->writer_may_ask;
 }
 
-/* A start that fails at once should not flash the screen, nor one that waits steal a password. */
+/*
+ * A start that fails at once should not flash the screen, nor one that waits steal a password. In
+ * the background, SIGTTOU would stop ktop again after each SIGCONT, before it could act on SIGTERM.
+ */
 static void take_when_due(struct terminal_thread *thread)
 {
-	if (!thread->taken && !thread->failure && (thread->must_take || start_is_slow(thread))) {
+	if (!thread->taken && !thread->failure && (thread->must_take || start_is_slow(thread)) &&
+	    terminal_is_ours(thread->terminal)) {
 		deferred_stderr_begin();
 		thread->taken = thread->must_draw =
 			terminal_take(thread->terminal, &thread->failure);
@@ -134,7 +138,7 @@ static int show(struct terminal_thread *thread)
 
 	if (atomic_exchange(&thread->in_front, in_front) != in_front)
 		ask_for_picture(thread);
-	if (!thread->taken)
+	if (!thread->taken && !thread->must_take)
 		return progress_is_active() ? TAKE_CHECK_MS : -1;
 	return timeout;
 }
@@ -162,7 +166,7 @@ static void take_signals(struct terminal_thread *thread)
 {
 	int number;
 
-	while ((number = signals_read(thread->signals))) {
+	while ((number = signals_read(thread->signals, NULL))) {
 		if (number == SIGTSTP)
 			terminal_suspend(thread->terminal);
 		else

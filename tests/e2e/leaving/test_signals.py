@@ -5,12 +5,14 @@ import os
 import signal
 import subprocess
 import termios
+import time
 
 import pytest
 
 from harness import needs_sampling, state_of, wait_until
 from harness.ktop import STOPPED
 from harness.processes import thread_files
+from harness.server import Server
 
 OLD = "an earlier report\n"
 
@@ -83,6 +85,35 @@ def test_a_second_signal_abandons_the_output(ktop, home, hung_disk):
     assert "out.html is not written" in run.abandon().stderr
     assert old.read_text() == OLD and not temporary_files(home)
     wait_until(lambda: state_of(int(run.stdout)) is None, "the command to end")
+
+
+@needs_sampling
+def test_signals_of_scripts_that_clean_up_lose_nothing(ktop, home, hung_disk):
+    """After Ctrl-C, a wrapper sends SIGTERM, and so does the command to its whole group."""
+    script = "trap '' INT TERM; echo; read line; kill 0; kill -INT 0; echo sent; read line"
+    run = ktop.start("-o", "out.html", "sh", "-c", script, env=hung_disk,
+                     stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+    run.until(lambda: "\n" in run.stdout, "the command").process.send_signal(signal.SIGINT)
+    run.until(lambda: temporary_files(home), "the report to be written")
+    time.sleep(0.25)
+    run.process.send_signal(signal.SIGTERM)
+    time.sleep(0.25)
+    run.process.stdin.write(b"\n")
+    run.until(lambda: "sent" in run.stdout, "the command's signals")
+    time.sleep(0.05)
+    run.process.stdin.close()
+    (home / "hang").unlink()
+    run.process.wait()
+    assert "interrupted" not in run.stderr and "</html>" in (home / "out.html").read_text()
+
+
+@needs_sampling
+def test_an_answer_that_is_being_printed_is_not_waited_for(ktop, home, workloads):
+    server = Server(ktop, "--format=json", "-p", workloads.start("chain").pid,
+                    env={"LD_PRELOAD": workloads.build("hung_deflate", ("-shared", "-fPIC"))})
+    with server.send("GET /debug/pprof/profile?since=-1m HTTP/1.0\r\n\r\n"):
+        server.run.until((home / "deflating").exists, "the answer to be packed")
+        assert "interrupted" not in server.run.stop(signal.SIGTERM).stderr
 
 
 @needs_sampling

@@ -193,6 +193,20 @@ def test_in_the_background_it_leaves_the_terminal_alone(terminal, watch):
     terminal.until_exit(0)
 
 
+@pytest.mark.parametrize("comes_to_front", [False, True])
+def test_a_start_in_the_background_samples_and_can_be_ended(terminal, ktop, comes_to_front):
+    """`timeout 5 ktop` in a script starts there too."""
+    terminal.press(f"{ktop.path} sh -c 'touch ran; exec sleep 600' & echo $! > pid", "Enter")
+    wait_until(lambda: (ktop.home / "ran").exists() and (ktop.home / "pid").exists() and
+               (ktop.home / "pid").read_text(), "the command")
+    if comes_to_front:
+        terminal.press("fg", "Enter")
+        terminal.until("q quit")
+    os.kill(terminal.pid, signal.SIGTERM)
+    wait_until(lambda: state_of(terminal.pid) in (None, "Z"), "ktop to end")
+    terminal.until_restored()
+
+
 def test_it_ends_with_its_terminal_even_without_sighup(ktop, workloads):
     ours, theirs = os.openpty()
     with open(ours, "rb", buffering=0) as master, open(theirs, "wb") as slave:
