@@ -61,13 +61,17 @@ uint64_t time_steps_least_seconds(uint64_t seconds)
 	return UINT64_C(1) << (g_bit_storage(seconds / TIME_STEPS_MAX) - 1);
 }
 
-/* A stored slice is rounded to whole seconds, and a sum of slices may have gaps in it. */
+/*
+ * A stored slice is rounded to whole seconds, and a sum of slices may have gaps in it. Where the
+ * clock was set back, a slice has more time in it than it spans.
+ */
 int64_t slice_wall_start(const struct slice *slice)
 {
 	uint64_t span = slice_span(slice), extent = slice->end - slice->start;
+	const bool is_rounded =
+		extent < span + 2 * NSEC_PER_SEC && span <= extent + NSEC_PER_SEC / 2;
 
-	return slice->wall_time -
-	       (int64_t)((extent < span + 2 * NSEC_PER_SEC ? span : extent) / NSEC_PER_USEC);
+	return slice->wall_time - (int64_t)((is_rounded ? span : extent) / NSEC_PER_USEC);
 }
 
 static uint64_t key_of(const struct time_steps *steps, const struct slice *slice)

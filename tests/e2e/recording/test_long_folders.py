@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import shutil
 
 import pytest
 
@@ -38,6 +39,14 @@ def test_long_slices_leave_a_page_its_steps(ktop, folder):
     # With a report each second, no slice is longer.
     page = ktop.run("--input", folder, "--format=html").stdout
     assert page == ktop.run("--input", folder, "--format=html", "-d", 1).stdout
+
+
+def test_long_slices_stay_in_their_steps_where_the_clock_was_set_back(ktop, folder, home):
+    shutil.copytree(folder, home / "rec")
+    Recorded().seconds(60 * 51, 120, 3, "again").write(home / "rec", 99)
+    page = ktop.run("--input", home / "rec", "--format=html").stdout
+    assert "again" in page
+    assert page == ktop.run("--input", home / "rec", "--format=html", "-d", 1).stdout
 
 
 def test_a_file_too_large_to_read_ahead_is_read_in_its_turn(ktop, home):
