@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "live/probe/probes.h"
-#include "live/query/history_scan.h"
+#include "live/query/unnamed_callers.h"
 #include "symbols/runtime/runtime.h"
 #include "symbols/unwind/unwind.h"
 
@@ -94,11 +94,10 @@ struct search {
 	const struct stack_settings *stacks;
 	const struct event_info *info;
 	bool needs_lines;
-	GPtrArray *counted; /* the diagnostics that count the entry being visited */
 
 	/* Of the epoch. They spare most entries a walk to the root. */
 	bool has_interpreter;
-	bool *all_named;  /* by node: it and its callers are known to have names */
+	struct unnamed_callers unnamed;
 	bool has_origins; /* once the walks have cost as much as finding all of them does */
 	uint32_t walked;
 	struct origin *origins; /* by node; or NULL */
@@ -176,15 +175,15 @@ static enum toolchain toolchain_of(const struct module *module)
 	return image->toolchain;
 }
 
-static void count(struct search *search, const struct entry *entry, uint32_t node,
-		  struct cause cause, bool in_caller)
+/* NULL if the cause needs no telling. */
+static struct diagnostic *diagnostic_for(struct search *search, const struct entry *entry,
+					 uint32_t node, struct cause cause, bool in_caller)
 {
 	struct epoch_symbols *symbols = search->scan.symbols;
 	struct diagnostic key = { .reason = cause.reason, .in_caller = in_caller, .subject = "" };
-	struct diagnostic *diagnostic;
 
 	if (cause.reason == DIAG_NONE)
-		return;
+		return NULL;
 	key.toolchain = toolchain_of(module_at(symbols, node));
 	if (cause.subject == SUBJECT_FILE) {
 		const struct module *module = module_at(symbols, node);
@@ -202,13 +201,23 @@ static void count(struct search *search, const struct entry *entry, uint32_t nod
 		key.pid = symbols->epoch->tasks[entry->task].pid;
 		key.path = module_at(symbols, node)->path;
 	}
+	return find_diagnostic(search->diagnostics, &key);
+}
 
-	diagnostic = find_diagnostic(search->diagnostics, &key);
-	if (g_ptr_array_find(search->counted, diagnostic, NULL))
+static void count_once(struct search *search, const struct entry *entry,
+		       struct diagnostic *diagnostic)
+{
+	if (!diagnostic || diagnostic->last_visit == search->diagnostics->visits)
 		return;
-	g_ptr_array_add(search->counted, diagnostic);
+	diagnostic->last_visit = search->diagnostics->visits;
 	diagnostic->samples += entry->samples;
 	diagnostic->weight += entry->weight;
+}
+
+static void count(struct search *search, const struct entry *entry, uint32_t node,
+		  struct cause cause)
+{
+	count_once(search, entry, diagnostic_for(search, entry, node, cause, false));
 }
 
 static bool is_code_file(const struct module *module)
@@ -218,8 +227,9 @@ static bool is_code_file(const struct module *module)
 		!fnmatch(ERLANG_CODE_FILE, module->path, 0));
 }
 
-static struct cause why_unnamed(const struct search *search, uint32_t node, enum name_status status)
+static struct cause why_unnamed(const struct search *search, uint32_t node)
 {
+	const enum name_status status = node_location(search->scan.symbols, node)->name_status;
 	const struct module *module = module_at(search->scan.symbols, node);
 	struct cause cause = name_causes[status];
 
@@ -233,54 +243,24 @@ static struct cause why_unnamed(const struct search *search, uint32_t node, enum
 	return cause;
 }
 
-/* Such as Debian's ruby, which is only a main() that calls libruby. */
-static bool is_launcher(const struct search *search, uint32_t node, bool calls_interpreter)
-{
-	const struct location *location = node_location(search->scan.symbols, node);
-
-	return calls_interpreter && location->name_status == NAME_STRIPPED &&
-	       runtime_is_interpreter_name(location->dso);
-}
-
-static bool is_all_named(struct search *search, uint32_t stack)
-{
-	struct epoch_symbols *symbols = search->scan.symbols;
-	uint32_t known = stack;
-
-	if (!search->scan.query->children)
-		return node_location(symbols, stack)->name_status == NAME_FOUND;
-	for (; known != NODE_ROOT && !search->all_named[known]; known = node_caller(symbols, known))
-		if (node_location(symbols, known)->name_status != NAME_FOUND)
-			return false;
-	for (uint32_t node = stack; node != known; node = node_caller(symbols, node))
-		search->all_named[node] = true;
-	return true;
-}
-
 /* A sample counts for its own frame, and once for each diagnostic among its callers. */
 static void count_unnamed(struct search *search, const struct entry *entry)
 {
-	struct scan *scan = &search->scan;
-	const struct module *previous = NULL; /* spares a look-up for each frame of one file */
-	uint32_t node = entry->stack;
-	bool calls_interpreter = false;
+	struct unnamed_callers *unnamed = &search->unnamed;
+	struct unnamed_code *code;
 
-	do {
-		const struct location *location = node_location(scan->symbols, node);
-		const struct module *module = module_at(scan->symbols, node);
-		bool in_caller = node != entry->stack;
-
-		calls_interpreter |=
-			location->kind == FRAME_MANAGED || image_interpreter(module->image);
-		if (location->name_status != NAME_FOUND && module != previous &&
-		    scan_location_passes(scan, location) &&
-		    !is_launcher(search, node, calls_interpreter)) {
-			count(search, entry, node, why_unnamed(search, node, location->name_status),
-			      in_caller);
-			previous = in_caller ? module : NULL;
+	if (unnamed_is_innermost(unnamed, entry->stack))
+		count(search, entry, entry->stack, why_unnamed(search, entry->stack));
+	for (uint32_t list = unnamed_callers_of(unnamed, entry->stack); list != UNNAMED_END;
+	     list = code->next) {
+		code = unnamed_code_at(unnamed, list);
+		if (!code->diagnostic || code->task != entry->task) {
+			code->task = entry->task;
+			code->diagnostic = diagnostic_for(search, entry, code->node,
+							  why_unnamed(search, code->node), true);
 		}
-		node = node_caller(scan->symbols, node);
-	} while (node != NODE_ROOT && scan->query->children);
+		count_once(search, entry, code->diagnostic);
+	}
 }
 
 /* A sample without a name has been explained already. */
@@ -297,7 +277,7 @@ static void count_lineless(struct search *search, const struct entry *entry)
 		return;
 	if (location->line_status != LINE_FOUND && location->name_status == NAME_FOUND &&
 	    scan_location_passes(&search->scan, location))
-		count(search, entry, entry->stack, cause, false);
+		count(search, entry, entry->stack, cause);
 }
 
 /* A sample counts if it has an interpreter's frame, no script's, and a reason for that. */
@@ -322,8 +302,7 @@ static void count_scriptless(struct search *search, const struct entry *entry)
 	if (interpreter && !(settings->input && interpreter->ops == &vm_runtime))
 		count(search, entry, found,
 		      settings->input ? (struct cause){ DIAG_RECORDED_SCRIPT, SUBJECT_COMM }
-				      : name_causes[atomic_load(&interpreter->refusal)],
-		      false);
+				      : name_causes[atomic_load(&interpreter->refusal)]);
 }
 
 static enum diagnostic_reason why_limited(const struct search *search, uint32_t depth)
@@ -386,17 +365,15 @@ static void count_cut(struct search *search, const struct entry *entry)
 	else if (cause.reason == DIAG_NO_FRAME_POINTER &&
 		 search->info->run->options.stacks.method == STACKS_DWARF)
 		cause.reason = DIAG_COMPAT_FRAME_POINTER;
-	count(search, entry, origin.outermost, cause, false);
+	count(search, entry, origin.outermost, cause);
 }
 
 static void visit(struct scan *scan, const struct entry *entry)
 {
 	struct search *search = (struct search *)scan;
 
-	if (search->counted->len)
-		g_ptr_array_set_size(search->counted, 0);
-	if (!is_all_named(search, entry->stack))
-		count_unnamed(search, entry);
+	search->diagnostics->visits++;
+	count_unnamed(search, entry);
 	if (search->has_interpreter)
 		count_scriptless(search, entry);
 	count_lineless(search, entry);
@@ -414,8 +391,7 @@ static bool enter(struct scan *scan, bool whole G_GNUC_UNUSED)
 	search->has_interpreter = false;
 	for (uint32_t i = 0; i < symbols->fill.modules; i++)
 		search->has_interpreter |= !!image_interpreter(symbols->epoch->modules[i]->image);
-	if (scan->query->children)
-		search->all_named = g_new0(bool, symbols->fill.nodes);
+	unnamed_callers_init(&search->unnamed, scan);
 	return true;
 }
 
@@ -423,7 +399,7 @@ static void leave(struct scan *scan, bool whole G_GNUC_UNUSED)
 {
 	struct search *search = (struct search *)scan;
 
-	g_clear_pointer(&search->all_named, g_free);
+	unnamed_callers_clear(&search->unnamed);
 	search->has_origins = false;
 	search->walked = 0;
 }
@@ -496,7 +472,6 @@ static void set_shares(struct diagnostics *diagnostics, const struct event_info 
 void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
 		     const struct query *query, const struct event_info *info)
 {
-	g_autoptr(GPtrArray) counted = g_ptr_array_new();
 	struct search search = {
 		.scan = { .query = query,
 			  .totals = &diagnostics->totals,
@@ -506,7 +481,6 @@ void diagnostics_add(struct diagnostics *diagnostics, struct history *history,
 		.diagnostics = diagnostics,
 		.stacks = &history->settings->stacks,
 		.info = info,
-		.counted = counted,
 		.needs_lines = history->settings->symbols.inline_frames || query_needs_lines(query),
 	};
 
@@ -541,7 +515,7 @@ void diagnostics_merge(struct diagnostics *sum, const struct diagnostics *part,
 		/* These follow from the totals. */
 		if (added->reason >= DIAG_LOST)
 			continue;
-		key.samples = key.weight = 0;
+		key.samples = key.weight = key.last_visit = 0;
 		diagnostic = find_diagnostic(sum, &key);
 		diagnostic->samples += added->samples;
 		diagnostic->weight += added->weight;

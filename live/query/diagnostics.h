@@ -116,12 +116,14 @@ struct diagnostic {
 	uint64_t samples;
 	uint64_t weight;
 	double share; /* 0 to 1: of the weight, or for samples not taken, of all that were due */
+	uint64_t last_visit; /* so that an entry counts once */
 };
 
 struct diagnostics {
 	struct totals totals;
 	GPtrArray *list; /* largest first, and those in callers after the rest */
 	GHashTable *known;
+	uint64_t visits; /* of entries */
 };
 
 /* Whether the time unwatched is that of an event without a counter, and not of a probe. */

@@ -90,30 +90,39 @@ void importer_close(struct imported_profile *open)
 	profile_unref(open->profile);
 }
 
-/* In one go, as the file has them, so that the cache misses overlap. */
+/* `modules` has those of the profile's objects that have been needed. */
+static struct imported_frame describe_frame(struct importer *importer,
+					    const struct parsed_profile *profile,
+					    struct module **modules, uint32_t index)
+{
+	const struct profile_frame *frame =
+		&g_array_index(profile->frames, struct profile_frame, index);
+
+	if (!modules[frame->object])
+		modules[frame->object] = imported_names_module(
+			importer->resolver,
+			&g_array_index(profile->objects, struct imported_object, frame->object));
+	return (struct imported_frame){ modules[frame->object],
+					frame->line_count ? &g_array_index(profile->lines,
+									   struct source_frame,
+									   frame->first_line)
+							  : NULL,
+					frame->line_count };
+}
+
 static void resolve_frames(struct importer *importer, struct imported_profile *open)
 {
 	const struct parsed_profile *profile = open->profile;
 	g_autofree struct module **modules = g_new0(struct module *, profile->objects->len);
+	struct imported_frame wanted[IMPORTED_FRAMES_AT_ONCE];
 
 	open->frames = g_renew(struct frame, open->frames, profile->frames->len);
 	open->generation = importer->generation;
-	for (uint32_t i = 0; i < profile->frames->len; i++) {
-		const struct profile_frame *frame =
-			&g_array_index(profile->frames, struct profile_frame, i);
-		struct module **module = &modules[frame->object];
-
-		if (!*module)
-			*module = imported_names_module(importer->resolver,
-							&g_array_index(profile->objects,
-								       struct imported_object,
-								       frame->object));
-		open->frames[i] = imported_names_frame(
-			importer->resolver, *module,
-			frame->line_count ? &g_array_index(profile->lines, struct source_frame,
-							   frame->first_line)
-					  : NULL,
-			frame->line_count);
+	for (uint32_t first = 0, count; first < profile->frames->len; first += count) {
+		count = MIN(profile->frames->len - first, G_N_ELEMENTS(wanted));
+		for (uint32_t i = 0; i < count; i++)
+			wanted[i] = describe_frame(importer, profile, modules, first + i);
+		imported_names_frames(importer->resolver, wanted, count, open->frames + first);
 	}
 }
 

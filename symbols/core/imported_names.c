@@ -116,6 +116,7 @@ struct imported_names *imported_names_new(void)
 	imported->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 						  (GDestroyNotify)module_unref);
 	imported->frames = g_array_new(false, false, sizeof(struct known_frame));
+	index_map_grow(&imported->by_hash);
 	for (size_t i = 0; i < G_N_ELEMENTS(imported->seeds); i++)
 		imported->seeds[i] = (uint64_t)g_random_int() << 32 | g_random_int();
 	return imported;
@@ -219,25 +220,46 @@ static uint32_t add_frame(struct imported_names *imported, struct module *module
 	return offset;
 }
 
-struct frame imported_names_frame(struct imported_names *imported, struct module *module,
-				  const struct source_frame *lines, size_t count)
+static uint32_t find_frame(struct imported_names *imported, const struct imported_frame *wanted,
+			   const uint64_t hashes[2])
 {
-	uint64_t hashes[] = { imported->seeds[0], imported->seeds[1] };
-
-	if (!count)
-		return (struct frame){ module, 0 };
-	hash_frame(hashes, module, lines, count);
 	for (uint64_t key = hashes[0];; key++) {
 		uint32_t *index = index_map_at(&imported->by_hash, key);
 		struct known_frame known;
 
 		if (*index == INDEX_NONE) {
-			known = (struct known_frame){ hashes[1],
-						      add_frame(imported, module, lines, count) };
+			known = (struct known_frame){ hashes[1], add_frame(imported, wanted->module,
+									   wanted->lines,
+									   wanted->line_count) };
 			*index = g_array_append_val(imported->frames, known)->len - 1;
 		}
 		known = g_array_index(imported->frames, struct known_frame, *index);
 		if (known.more_hash == (uint32_t)hashes[1])
-			return (struct frame){ module, known.offset };
+			return known.offset;
 	}
+}
+
+void imported_names_frames(struct imported_names *imported, const struct imported_frame *wanted,
+			   size_t count, struct frame *frames)
+{
+	const struct index_map *map = &imported->by_hash;
+	uint64_t hashes[IMPORTED_FRAMES_AT_ONCE][2];
+
+	for (size_t i = 0; i < count; i++) {
+		memcpy(hashes[i], imported->seeds, sizeof(hashes[i]));
+		hash_frame(hashes[i], wanted[i].module, wanted[i].lines, wanted[i].line_count);
+		__builtin_prefetch(&map->slots[hash_slot(hashes[i][0], map->mask)]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t index = index_map_find(map, hashes[i][0]);
+
+		if (index != INDEX_NONE)
+			__builtin_prefetch(
+				&g_array_index(imported->frames, struct known_frame, index));
+	}
+	for (size_t i = 0; i < count; i++)
+		frames[i] = (struct frame){ wanted[i].module,
+					    wanted[i].line_count
+						    ? find_frame(imported, &wanted[i], hashes[i])
+						    : 0 };
 }

@@ -29,6 +29,14 @@ uint64_t imported_names_bytes(const struct imported_names *imported);
 struct module *imported_names_module(struct imported_names *imported,
 				     const struct imported_object *object);
 
-/* `lines` are innermost first, and the last needs a name too. With none, the frame is unnamed. */
-struct frame imported_names_frame(struct imported_names *imported, struct module *module,
-				  const struct source_frame *lines, size_t count);
+struct imported_frame {
+	struct module *module;
+	const struct source_frame *lines; /* innermost first; the last needs a name too */
+	size_t line_count;		  /* 0 for a frame without a name */
+};
+
+#define IMPORTED_FRAMES_AT_ONCE 32
+
+/* Makes up to that many frames. It waits for memory once for them all. */
+void imported_names_frames(struct imported_names *imported, const struct imported_frame *wanted,
+			   size_t count, struct frame *frames);
