@@ -121,7 +121,9 @@ static void begin_sums(struct baseline *baseline, const struct settings *shown)
 		if (of_stacks || shown->listen.any.sa_family)
 			baseline->sums[i].stacks =
 				call_tree_new(infos->status->stacks ? CALLS_MARK_ENDS : 0);
-		if (!of_stacks)
+		if (of_stacks)
+			call_tree_widen(baseline->sums[i].stacks, infos->run->settings);
+		else
 			baseline->sums[i].rows = long_report_new(&query, TREE_NONE);
 		query = diff_names_query(&query);
 		baseline->sums[i].names = long_report_new(&query, TREE_NONE);
@@ -143,8 +145,10 @@ static void add_to_sums(struct baseline *baseline, const struct interval *interv
 			call_tree_add(sums->stacks, history, &query);
 		if (sums->rows)
 			long_report_add(sums->rows, history, query.from, query.to, last);
-		if (sums->stacks && last)
+		if (sums->stacks && last) {
 			call_tree_name_jit(sums->stacks);
+			call_tree_narrow(sums->stacks);
+		}
 	}
 }
 

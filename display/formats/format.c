@@ -53,6 +53,7 @@ static void *stacks_begin(const struct format *format, const struct event_info *
 		call_tree_new((info->status->stacks ? CALLS_MARK_ENDS : 0) |
 			      (format->shows_time && !info->run->untimed ? CALLS_STEPS : 0))
 	};
+	call_tree_widen(sum->stacks, info->run->settings);
 	if (format->names_threads &&
 	    (query->sort.process_by_default || !sort_order_has(&query->sort, SORT_PROCESS)))
 		sum->query.sort = (struct sort_order){ { SORT_COMM }, .count = 1 };

@@ -160,6 +160,7 @@ static void print_baseline(GString *out, const struct comparison *comparison,
 void page_profile_print(GString *out, const struct stack_report *report)
 {
 	call_tree_name_jit(report->stacks);
+	call_tree_narrow(report->stacks);
 	page_print_string(out, "{\"host\":", report->info->run->host);
 	page_context_print(out, report);
 	if (report->comparison) {

@@ -6,7 +6,10 @@
 static void *pprof_begin(const struct format *format G_GNUC_UNUSED, const struct event_info *info,
 			 const struct query *query)
 {
-	return pprof_builder_new(info - info->index, PPROF_SUMMED, query);
+	struct pprof_builder *builder = pprof_builder_new(info - info->index, PPROF_SUMMED, query);
+
+	call_tree_widen(pprof_builder_tree(builder), info->run->settings);
+	return builder;
 }
 
 static int64_t pprof_add(void *builder, struct history *history, uint64_t from, uint64_t to)

@@ -672,6 +672,13 @@ static uint64_t unpacked_bytes(const struct call_tree *tree, const struct schema
 	return bytes;
 }
 
+static double unpacked_excess(const void *context)
+{
+	const struct pprof_builder *builder = context;
+
+	return (double)unpacked_bytes(builder->tree, &builder->schema) / UNPACKED_BYTES_BUDGET;
+}
+
 /*
  * The tree stores a caller once, but pprof repeats it in every sample. So a tree of deep stacks
  * that is within its own bound can still make too large a file.
@@ -729,6 +736,7 @@ static void put_pending(struct pprof_builder *builder)
 		builder->time = MAX(builder->time + 1, start / (int64_t)NSEC_PER_MSEC);
 	else
 		call_tree_name_jit(builder->tree);
+	call_tree_narrow_to_fit(builder->tree, unpacked_excess, builder);
 	prune_to_budget(builder->tree, &builder->schema);
 	if (builder->schema.served)
 		served_fit_tree(builder->tree, encoded_bytes, builder);

@@ -9,6 +9,10 @@
 #define NODES_MAX 1000000
 #define NODES_MIN 64
 
+/* An input's tree has a node for so many bytes of --history, and takes about twice as many. */
+#define HISTORY_BYTES_PER_NODE 8
+#define INPUT_NODES_MAX (1 << 28)
+
 /*
  * The first pruning frees one node in so many, so that a run which barely meets the bound loses
  * little. Each later one frees twice as many, since its cost is that of copying the whole tree.
@@ -85,6 +89,7 @@ static void make_tables(struct call_tree *tree, uint32_t capacity, uint32_t slot
 	g_autoptr(GRefString) all = g_ref_string_new_intern("all");
 
 	tree->nodes = g_new(struct call_node, capacity);
+	huge_pages_prefer(tree->nodes);
 	tree->capacity = capacity;
 	tree->count = CALL_ROOT + 1;
 	make_slots(tree, slots);
@@ -136,11 +141,22 @@ struct call_tree *call_tree_new(unsigned int flags)
 	return tree;
 }
 
+void call_tree_widen(struct call_tree *tree, const struct settings *settings)
+{
+	const uint64_t nodes = settings->time.history_size / HISTORY_BYTES_PER_NODE;
+
+	/* The last stack before a pruning must not double the table. */
+	tree->is_wide = settings->input && nodes - nodes / 32 > NODES_MAX;
+	if (tree->is_wide)
+		tree->limit = MIN(nodes - nodes / 32, INPUT_NODES_MAX);
+}
+
 void call_tree_free(struct call_tree *tree)
 {
 	if (!tree)
 		return;
 	free_tables(tree);
+	g_clear_pointer(&tree->copies, g_array_unref);
 	lazy_tree_free(tree->lazy);
 	time_steps_free(tree->steps);
 	g_ref_string_release(tree->rare);
@@ -185,8 +201,10 @@ static inline uint32_t append_node(struct call_tree *tree, const struct call_nod
 {
 	const uint32_t index = tree->count;
 
-	if (index == tree->capacity)
+	if (index == tree->capacity) {
 		tree->nodes = g_renew(struct call_node, tree->nodes, tree->capacity *= 2);
+		huge_pages_prefer(tree->nodes);
+	}
 	if (tree->slots_used > tree->slot_mask / 2) {
 		g_free(tree->slots);
 		make_slots(tree, 2 * (tree->slot_mask + 1));
@@ -339,13 +357,12 @@ uint64_t *call_tree_shares(const struct call_tree *tree)
 	return shares;
 }
 
-double call_tree_shortened(const struct call_tree *tree)
+static double weigh_shortened(const struct call_tree *tree, const bool *is_rare)
 {
 	g_autoptr(GArray) wholes = g_array_new(false, true, sizeof(double));
 	g_autofree uint16_t *events = find_events(tree, wholes);
 	g_autofree double *shortened = g_new0(double, wholes->len);
 	g_autofree bool *has_rare = g_new0(bool, tree->count);
-	g_autofree bool *is_rare = find_rare_locations(tree);
 	double worst = 0;
 
 	for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++) {
@@ -358,6 +375,13 @@ double call_tree_shortened(const struct call_tree *tree)
 		if (shortened[event] > 0)
 			worst = MAX(worst, shortened[event] / g_array_index(wholes, double, event));
 	return worst;
+}
+
+double call_tree_shortened(const struct call_tree *tree)
+{
+	g_autofree bool *is_rare = find_rare_locations(tree);
+
+	return memchr(is_rare, true, tree->locations->len) ? weigh_shortened(tree, is_rare) : 0;
 }
 
 static void match_stacks(struct call_tree *tree, location_test *matches, const void *context)
@@ -652,6 +676,8 @@ static bool *find_candidates(const struct call_tree *tree, enum loss loss, uint3
 	for (uint32_t i = 0; i < tree->locations->len; i++)
 		by_location[i] = location_can_lose(tree, tree->locations->pdata[i], loss);
 	*count = 0;
+	if (!tree->labels->len && !memchr(by_location, true, tree->locations->len))
+		return candidates;
 	/* Only a node with children is a caller. They come after it, and leave a mark. */
 	for (uint32_t i = tree->count - 1; i != CALL_ROOT; i--) {
 		candidates[i] = (candidates[i] | (loss != LOSE_CALLER)) &
@@ -758,8 +784,14 @@ static bool take(struct call_tree *tree, enum loss loss, double part, uint32_t s
 static void take_callers(struct call_tree *tree, uint32_t target, uint32_t spared)
 {
 	const double margin = 1.5;
-	double part = margin * (tree->count - target) / tree->count;
+	double part;
 
+	/* Only so many callers can stay, so a tree that is far too large loses the rest at once. */
+	if (tree->count / 2 > target)
+		take(tree, LOSE_CALLER, 1, MAX(target, spared));
+	if (tree->count <= target)
+		return;
+	part = margin * (tree->count - target) / tree->count;
 	for (uint32_t before = tree->count;
 	     take(tree, LOSE_CALLER, MIN(part, 0.5), spared) && tree->count > target;
 	     before = tree->count)
@@ -804,7 +836,7 @@ bool call_tree_coarsen(struct call_tree *tree)
 	       take_functions(tree);
 }
 
-bool call_tree_prune(struct call_tree *tree)
+static void prune(struct call_tree *tree)
 {
 	/* Each step spares the heaviest nodes: one for so many of the limit, or with 0 none. */
 	static const struct {
@@ -817,8 +849,6 @@ bool call_tree_prune(struct call_tree *tree)
 	};
 	const uint32_t target = tree->limit - tree->limit / tree->pruning_parts;
 
-	if (tree->count < tree->limit)
-		return false;
 	for (size_t i = 0; i < G_N_ELEMENTS(steps) && tree->count > target; i++) {
 		uint32_t spared = steps[i].parts ? tree->limit / steps[i].parts : 0;
 
@@ -831,5 +861,47 @@ bool call_tree_prune(struct call_tree *tree)
 	/* All that is left is one node for each command and function, and self needs those. */
 	if (tree->count > target)
 		tree->limit = MAX(tree->limit, tree->count / 2 * 3);
+}
+
+bool call_tree_prune(struct call_tree *tree)
+{
+	/* Each of these is as large as a dozen nodes. */
+	if (tree->is_wide && tree->locations->len + tree->labels->len >= NODES_MAX) {
+		tree->is_wide = false;
+		tree->limit = NODES_MAX;
+	}
+	if (tree->count < tree->limit)
+		return false;
+	prune(tree);
 	return true;
+}
+
+static void narrow_to(struct call_tree *tree, uint32_t limit)
+{
+	tree->limit = MAX(limit, NODES_MAX);
+	tree->pruning_parts = FIRST_PRUNING_PARTS;
+	call_tree_prune(tree);
+}
+
+void call_tree_narrow(struct call_tree *tree)
+{
+	if (tree->is_wide)
+		narrow_to(tree, NODES_MAX);
+	tree->is_wide = false;
+}
+
+void call_tree_narrow_to_fit(struct call_tree *tree, double (*excess_of)(const void *context),
+			     const void *context)
+{
+	/* Shortened stacks still take room, so an output shrinks more slowly than its tree. */
+	const double margin = 1.1;
+
+	for (uint32_t before = UINT32_MAX;
+	     tree->is_wide && tree->count > NODES_MAX && tree->count < before;) {
+		const double excess = excess_of(context);
+
+		before = tree->count;
+		if (excess > 1)
+			narrow_to(tree, (uint32_t)(tree->count / excess / margin));
+	}
 }

@@ -126,6 +126,8 @@ struct call_tree {
 	GArray *self[SIDE_COUNT]; /* a column may end before `self_rows` */
 	uint32_t self_rows;
 	uint32_t pruning_parts;
+	bool is_wide;
+	GArray *copies; /* for adding to a wide tree; or NULL */
 	char *rare;
 	bool demangle;
 	unsigned int qualifiers_version;
@@ -139,6 +141,20 @@ struct call_tree {
 
 struct call_tree *call_tree_new(unsigned int flags);
 void call_tree_free(struct call_tree *tree); /* takes NULL */
+
+/*
+ * Raises the limit of a new tree if it is for an input, to 8 million nodes with the default
+ * --history. Most files then need no pruning, or only one at the end. A live run spares the memory.
+ */
+void call_tree_widen(struct call_tree *tree, const struct settings *settings);
+
+/*
+ * After the last add, these prune a widened tree: to the usual limit, or only until `excess_of`,
+ * the size of its output over the size allowed, is at most 1. Neither goes below the usual limit.
+ */
+void call_tree_narrow(struct call_tree *tree);
+void call_tree_narrow_to_fit(struct call_tree *tree, double (*excess_of)(const void *context),
+			     const void *context);
 
 /* Drops a labelled tree's stacks and labels. Its locations stay, and keep their indexes. */
 void call_tree_empty(struct call_tree *tree);

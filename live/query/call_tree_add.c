@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "config/base/arrays.h"
 #include "live/query/time_steps.h"
 #include "symbols/core/build_id.h"
 #include "symbols/core/srcline_cache.h"
@@ -13,8 +14,18 @@
  * half of the key. These mark its other keys.
  */
 #define MEMO_TOP (UINT64_C(2) << 62)
+#define MEMO_COPIES (UINT64_C(2) << 61) /* the tree's `copies` are of this epoch */
 #define MEMO_LOCATION (UINT64_C(6) << 61)
 #define MEMO_FRAME (UINT64_C(7) << 61)
+
+/*
+ * Most nodes of an epoch are met below one top only. A table by node has the first, and misses the
+ * cache far less than the memo does.
+ */
+struct node_copy {
+	uint32_t top; /* CALL_ROOT until the node is met */
+	uint32_t copy;
+};
 
 struct stack_scan {
 	struct scan scan;
@@ -188,16 +199,39 @@ static uint32_t add_frame(struct call_tree *tree, struct scan *scan, uint32_t pa
 	return call_tree_child(tree, parent, *index, false);
 }
 
+static inline uint32_t find_copy(const struct call_tree *tree, const struct scan *scan,
+				 uint32_t top, uint32_t node)
+{
+	if (tree->copies) {
+		const struct node_copy *first = ARRAY_REACH(tree->copies, struct node_copy, node);
+
+		if (first->top == top || first->top == CALL_ROOT)
+			return first->top == top ? first->copy : INDEX_NONE;
+	}
+	return index_map_find(&scan->memo, (uint64_t)top << 32 | node);
+}
+
+static inline void note_copy(struct call_tree *tree, struct scan *scan, uint32_t node,
+			     struct node_copy made)
+{
+	struct node_copy *first =
+		tree->copies ? &g_array_index(tree->copies, struct node_copy, node) : NULL;
+
+	if (first && first->top == CALL_ROOT)
+		*first = made;
+	else
+		*index_map_at(&scan->memo, (uint64_t)made.top << 32 | node) = made.copy;
+}
+
 /* Stacks share their outer frames, so only those that are new below `top` are looked at. */
 static void add_stack(struct call_tree *tree, struct scan *scan, uint32_t top,
 		      const struct entry *entry)
 {
-	const uint64_t key = (uint64_t)top << 32;
 	uint32_t unseen[MAX_STACK_LIMIT], copy = top, count = 0;
 
 	for (uint32_t node = entry->stack; node != NODE_ROOT;
 	     node = node_caller(scan->symbols, node)) {
-		uint32_t known = index_map_find(&scan->memo, key | node);
+		uint32_t known = find_copy(tree, scan, top, node);
 
 		if (known != INDEX_NONE) {
 			copy = known;
@@ -210,7 +244,7 @@ static void add_stack(struct call_tree *tree, struct scan *scan, uint32_t top,
 		count--;
 	while (count--) {
 		copy = add_frame(tree, scan, copy, unseen[count]);
-		*index_map_at(&scan->memo, key | unseen[count]) = copy;
+		note_copy(tree, scan, unseen[count], (struct node_copy){ top, copy });
 	}
 	call_tree_add_self(tree, copy, SIDE_NOW, &CALL_WEIGHTS_OF(entry));
 	if (scan->steps)
@@ -226,6 +260,12 @@ static uint32_t *find_top(struct call_tree *tree, struct scan *scan, uint64_t ke
 	call_tree_update_names(tree, &scan->symbols->cache->qualifiers);
 	if (call_tree_prune(tree))
 		index_map_reset(&scan->memo);
+	if (tree->is_wide && !tree->copies)
+		tree->copies = g_array_new(false, true, sizeof(struct node_copy));
+	if (tree->copies && index_map_find(&scan->memo, MEMO_COPIES) == INDEX_NONE) {
+		*index_map_at(&scan->memo, MEMO_COPIES) = true;
+		g_array_set_size(tree->copies, 0);
+	}
 	return index_map_at(&scan->memo, MEMO_TOP | key);
 }
 

@@ -31,7 +31,8 @@ def self_samples(ktop, *args):
 @pytest.mark.parametrize("output", ["out.pb.gz", "out.folded"])
 def test_a_profile_past_the_bound_has_exact_self_and_tells_what_was_shortened(ktop, output):
     leaves = write_stacks(ktop.home / "in.folded", 32000)
-    told, = re.findall(SHORTENED, ktop.run("--input", "in.folded", "-o", output).stderr)
+    run = ktop.run("--input", "in.folded", "-o", output, "--history=8M")  # a million nodes
+    told, = re.findall(SHORTENED, run.stderr)
     assert self_samples(ktop, "--input", output) == leaves
 
     lines = ktop.run("--input", output, "--format=folded").stdout.splitlines()

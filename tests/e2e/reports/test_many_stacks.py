@@ -12,6 +12,7 @@ from harness.reports import Stacks
 
 DEPTH = 100
 HOT = ("main", "serve", "lookup", "hot")
+MILLION_NODES = "--history=8M"
 SHORTENED = r"([\d.]+)% of the stacks were shortened"
 
 
@@ -54,13 +55,13 @@ def expect_shortened(stacks, truth, stderr):
 
 def test_folded_keeps_self(ktop, too_many):
     path, truth = too_many
-    run = ktop.run("--input", path, "--format=folded")
+    run = ktop.run("--input", path, "--format=folded", MILLION_NODES)
     expect_shortened(Stacks.parse(run.stdout), truth, run.stderr)
 
 
 def test_pprof_keeps_self(ktop, home, too_many):
     path, truth = too_many
-    run = ktop.run("--input", path, "--format=pprof", "-o", "out.pb.gz")
+    run = ktop.run("--input", path, "--format=pprof", "-o", "out.pb.gz", MILLION_NODES)
     again = ktop.run("--input", home / "out.pb.gz", "--format=folded")
     expect_shortened(Stacks.parse(again.stdout), truth, run.stderr)
     assert told_share(again.stderr) == told_share(run.stderr)
@@ -79,6 +80,14 @@ def test_the_page_keeps_self_and_tells_what_it_lost(ktop, too_many):
 
 def test_what_fits_stays_whole_and_in_silence(ktop, home):
     path, truth = write_stacks(home / "many.folded", 9_500)
-    run = ktop.run("--input", path, "--format=folded")
+    run = ktop.run("--input", path, "--format=folded", MILLION_NODES)
     assert sorted(run.stdout.splitlines()) == sorted(path.read_text().splitlines())
     assert "shortened" not in run.stderr
+
+
+def test_a_file_is_converted_whole_by_default(ktop, too_many):
+    path, _ = too_many
+    there = ktop.run("--input", path, "-o", "out.pb.gz")
+    back = ktop.run("--input", "out.pb.gz", "--format=folded")
+    assert back.stdout.splitlines() == sorted(path.read_text().splitlines())
+    assert "shortened" not in there.stderr + back.stderr

@@ -234,6 +234,49 @@ TEST(endless_commands_stay_within_the_bound)
 	assert_int_equal(tree->limit, LIMIT);
 }
 
+static double excess_over_nodes(const void *tree)
+{
+	return ((const struct call_tree *)tree)->count / 1.2e6;
+}
+
+TEST(a_wide_tree_is_pruned_only_as_far_as_its_output_needs)
+{
+	struct fixture *fixture = *state;
+	struct call_tree *tree = fixture->tree = call_tree_new(0);
+	const uint32_t usual = tree->limit;
+	uint32_t nodes[FUNCTIONS];
+	struct settings settings = { .time.history_size = 64 << 20 };
+
+	call_tree_widen(tree, &settings);
+	assert_int_equal(tree->limit, usual);
+	settings.input = "a file";
+	call_tree_widen(tree, &settings);
+	for (int function = 0; function < FUNCTIONS; function++)
+		nodes[function] = add_function(tree, CALL_ROOT, function, 0);
+	while (tree->count < 2500000) {
+		uint32_t node = call_tree_add_name(tree, CALL_ROOT, FRAME_COMMAND, "app");
+		int function = 0;
+
+		for (int depth = 0; depth < 100; depth++) {
+			node = call_tree_child(tree, node, tree->nodes[nodes[function]].location,
+					       false);
+			function = depth < 99 ? g_rand_int_range(fixture->random, 1, FUNCTIONS)
+					      : function;
+		}
+		call_tree_add_self(tree, node, SIDE_NOW, &(struct call_weights){ 1, 1, 0 });
+		call_weights_add(&fixture->self[0][function], &(struct call_weights){ 1, 1, 0 });
+		assert_false(call_tree_prune(tree));
+	}
+	assert_true(call_tree_shortened(tree) == 0);
+
+	call_tree_narrow_to_fit(tree, excess_over_nodes, tree);
+	assert_in_range(tree->count, 900000, 1200000);
+	expect_exact_self(fixture);
+	call_tree_narrow(tree);
+	assert_in_range(tree->count, 800000, usual);
+	expect_exact_self(fixture);
+}
+
 #define TREE_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -245,6 +288,7 @@ int main(void)
 		TREE_TEST(ids_and_addresses_go_before_callers),
 		TREE_TEST(each_event_is_weighed_by_itself),
 		TREE_TEST(endless_commands_stay_within_the_bound),
+		TREE_TEST(a_wide_tree_is_pruned_only_as_far_as_its_output_needs),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
