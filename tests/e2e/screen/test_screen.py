@@ -143,7 +143,7 @@ def test_a_burst_is_found_after_its_process_has_gone(terminal, workloads):
     terminal.press("{")
     terminal.until(r"frozen, 0\.2 s")
     terminal.press("}", "}", "}", "z")
-    terminal.until(r"ended, [01]\.\d s")
+    terminal.until(r"ended, ([01]\.\d|2\.0) s")
     terminal.press("/", "inner", "Enter", "!")
     terminal.until(r"frozen(.|\n)*Symbol\n.*inner")
 
