@@ -18,12 +18,12 @@ struct report_printer {
 	const struct format *format;
 
 	/* The report so far is in one of these. */
-	void *run_sum;			  /* for a format that prints the whole run */
-	struct long_report *summary;	  /* for the others */
-	struct long_report *processes;	  /* beside it, if the report opens with their totals */
-	struct task_table_builder *tasks; /* with --processes */
-	struct slow_calls *slow_calls;	  /* beside the summary, with --latency */
-	bool had_losses;		  /* of its own event, in the interval so far */
+	void *run_sum;			   /* for a format that prints the whole run */
+	struct long_report *summary;	   /* for the others */
+	struct process_weights *processes; /* beside it, if the report opens with their totals */
+	struct task_table_builder *tasks;  /* with --processes */
+	struct slow_calls *slow_calls;	   /* beside the summary, with --latency */
+	bool had_losses;		   /* of its own event, in the interval so far */
 
 	/* With a baseline. There is at most one note on renames and one on few matches. */
 	struct long_report *names; /* of the report so far, for diff_match_names() */
@@ -95,7 +95,7 @@ void report_printer_free(struct report_printer *printer)
 	if (printer->run_sum)
 		printer->format->whole_run->free(printer->run_sum);
 	g_clear_pointer(&printer->summary, long_report_free);
-	g_clear_pointer(&printer->processes, long_report_free);
+	g_clear_pointer(&printer->processes, process_weights_free);
 	slow_calls_free(printer->slow_calls);
 	if (printer->tasks)
 		task_table_free(task_table_builder_finish(printer->tasks));
@@ -141,7 +141,7 @@ static void print_table(struct report_printer *printer, GString *out, const stru
 	g_autofree struct row *rows = format_choose_rows(printer->format, table, &report);
 
 	report.callers = long_report_trees(printer->summary);
-	report.processes = printer->processes ? long_report_table(printer->processes) : NULL;
+	report.processes = printer->processes;
 	report.slow_calls = printer->slow_calls;
 	if (table->totals.samples || printer->had_losses || !printer->info->from_wildcard)
 		printer->format->print_interval(out, &report);
@@ -162,14 +162,14 @@ static void add_names(struct report_printer *printer, struct history *history,
 static void add_processes(struct report_printer *printer, struct history *history,
 			  const struct query *query, bool last)
 {
-	const struct query of_processes = process_totals_query(query);
-
 	if (!printer->format->shows_process_totals || printer->baseline ||
 	    !process_totals_apply(query, printer->info))
 		return;
 	if (!printer->processes)
-		printer->processes = long_report_new(&of_processes, TREE_NONE);
-	long_report_add(printer->processes, history, query->from, query->to, last);
+		printer->processes = process_weights_new();
+	process_weights_add(printer->processes, history, query);
+	if (last)
+		process_weights_finish(printer->processes);
 }
 
 static struct comparison *begin_comparison(const struct report_printer *printer)
@@ -320,7 +320,7 @@ void report_printer_print_interval(struct report_printer *printer, GString *out,
 	note_report_losses(printer);
 	g_clear_pointer(&printer->slow_calls, slow_calls_free);
 	g_clear_pointer(&printer->summary, long_report_free);
-	g_clear_pointer(&printer->processes, long_report_free);
+	g_clear_pointer(&printer->processes, process_weights_free);
 }
 
 void report_printer_print_end(struct report_printer *printer, GString *out)

@@ -8,6 +8,7 @@
 #include "display/text/omitted_rows.h"
 #include "display/text/why_answer.h"
 #include "live/query/diagnostics.h"
+#include "live/query/process_weights.h"
 #include "live/query/row_trees.h"
 
 /* One interval, with only the rows that are to be printed. */
@@ -17,11 +18,11 @@ struct report {
 	const struct totals *totals;
 	const struct row *rows;
 	size_t count;
-	const struct row_trees *callers;     /* or NULL */
-	const struct comparison *comparison; /* or NULL */
-	struct omitted_rows omitted;	     /* by -E, -f and --percent-limit */
-	const struct table *processes;	     /* from process_totals_query(), or NULL */
-	const struct slow_calls *slow_calls; /* with --latency; else NULL */
+	const struct row_trees *callers;	 /* or NULL */
+	const struct comparison *comparison;	 /* or NULL */
+	struct omitted_rows omitted;		 /* by -E, -f and --percent-limit */
+	const struct process_weights *processes; /* or NULL */
+	const struct slow_calls *slow_calls;	 /* with --latency; else NULL */
 };
 
 /* What a served page has besides the stacks of its range. */

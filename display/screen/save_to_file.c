@@ -46,14 +46,17 @@ static struct row *choose_rows(const struct saving *saving, const struct table *
 }
 
 /* NULL if the report has none. They would not follow a search. */
-static struct table *query_process_totals(const struct saving *saving)
+static struct process_weights *query_process_totals(const struct saving *saving)
 {
-	const struct query query = process_totals_query(saving->query);
+	struct process_weights *weights;
 
 	if (!saving->format->shows_process_totals || saving->search ||
 	    !process_totals_apply(saving->query, saving->info))
 		return NULL;
-	return query_table(saving->history, &query);
+	weights = process_weights_new();
+	process_weights_add(weights, saving->history, saving->query);
+	process_weights_finish(weights);
+	return weights;
 }
 
 /* This function and the next return the end of the window, or 0 if the input has no dates. */
@@ -61,7 +64,7 @@ static int64_t print_table(const struct saving *saving)
 {
 	enum tree_direction direction = call_graph_direction(&saving->options);
 	struct table *table = query_table(saving->history, saving->query);
-	struct table *processes = query_process_totals(saving);
+	struct process_weights *processes = query_process_totals(saving);
 	struct report report = { &saving->options, saving->info, .totals = &table->totals,
 				 .processes = processes };
 	g_autofree struct row *rows = choose_rows(saving, table, &report);
@@ -80,7 +83,7 @@ static int64_t print_table(const struct saving *saving)
 	}
 	saving->format->print_interval(saving->text, &report);
 	row_trees_free(trees);
-	g_clear_pointer(&processes, table_free);
+	g_clear_pointer(&processes, process_weights_free);
 	table_free(table);
 	return end;
 }

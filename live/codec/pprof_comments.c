@@ -14,13 +14,22 @@
 struct comment {
 	struct pprof_parse *parse;
 	const char *pairs; /* each with a space before it */
+	uint64_t initials; /* of their keys. Most keys that are asked for are not there. */
 };
+
+/* It goes by two letters, of which the first must not be the NUL. */
+static inline uint64_t initial_bit(const char *key)
+{
+	return UINT64_C(1) << ((uint8_t)key[0] + 5 * (uint8_t)key[1]) % 64;
+}
 
 /* Returns the raw value, which ends at the next space, or "" if the key is not there. */
 static const char *comment_value(const struct comment *comment, const char *key)
 {
 	size_t length = strlen(key);
 
+	if (!(comment->initials & initial_bit(key)))
+		return "";
 	for (const char *at = comment->pairs; (at = strstr(at, key)); at++)
 		if (at[-1] == ' ' && at[length] == '=')
 			return at + length + 1;
@@ -197,6 +206,9 @@ static bool open_comment(struct comment *comment, size_t index, const char *word
 	if (!g_str_has_prefix(text, word))
 		return false;
 	comment->pairs = text + strlen(word);
+	comment->initials = 0;
+	for (const char *at = comment->pairs; (at = strchr(at, ' ')) && *++at;)
+		comment->initials |= initial_bit(at);
 	return !*comment->pairs || *comment->pairs == ' ';
 }
 

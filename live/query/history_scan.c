@@ -47,6 +47,14 @@ bool scan_location_passes(const struct scan *scan, const struct location *locati
 	return !scan_parts_hiding(&scan->query->filter, location);
 }
 
+bool scan_can_hide_locations(const struct query *query)
+{
+	const struct row_filter *filter = &query->filter;
+
+	return query->zoom[SORT_DSO] || filter->dsos || filter->symbols || filter->hide_kernel ||
+	       filter->hide_user;
+}
+
 bool scan_repeats_command(const struct scan *scan, const struct entry *entry, uint32_t outermost)
 {
 	const struct location *location;

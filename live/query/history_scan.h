@@ -69,6 +69,9 @@ unsigned int scan_parts_hiding(const struct row_filter *filter, const struct loc
 
 bool scan_location_passes(const struct scan *scan, const struct location *location);
 
+/* If not, every location passes. */
+bool scan_can_hide_locations(const struct query *query);
+
 /*
  * The first field of folded stacks is both their command and their `outermost` node. A tree has it
  * once.

@@ -162,6 +162,18 @@ def test_a_text_report_opens_with_totals_by_process(ktop, home):
     assert "by process" not in ktop.report(*shop, "--sort", "comm,symbol")
 
 
+def test_totals_by_process_follow_filters_and_outlast_countless_pids(ktop, home):
+    recorded = Recorded()
+    for second in range(4):
+        recorded.second(second).sample(15000, "a", "main").sample(7500, "b", "main")
+        for pid in range(100 + 22500 * second, 100 + 22500 * (second + 1)):
+            recorded.sample(1, "c", comm="job", pid=pid, tid=pid)
+    jobs = ("--input", recorded.second(4).write(home / "jobs"), "--history", "1M")
+    assert re.search(r"shop \(10\) 50.00%, job \(100, 101, 102 and over \d+ more\) 50.00%",
+                     ktop.report(*jobs))
+    assert "by process: shop (10) 16.67%\n" in ktop.report(*jobs, "--symbols", "b")
+
+
 def test_saved_text_has_the_totals_and_the_application_before_start_up(terminal, ktop, home):
     recorded = Recorded().second(0).sample(30, "find", "serve", "main", "_start")
     recorded.sample(10, "tick", comm="job", pid=30, tid=30)
