@@ -205,9 +205,15 @@ struct stack_list *compare_mode_stacks(struct ui_state *ui, struct history *hist
 		const struct query query =
 			recording_of(ui) ? mode->query : window_with_stacks(ui, query_before(ui));
 
+		/* A window that was just marked is on both sides. */
+		const bool is_now = !recording_of(ui) && query.from == now->query.from &&
+				    query.to == now->query.to && query.event == now->query.event &&
+				    !memcmp(query.zoom, now->query.zoom, sizeof(query.zoom));
+
 		stack_list_unref(mode->stacks);
-		mode->stacks = query_stack_list(history_before(ui, history), &query,
-						STACKS_UNDER_COMMANDS);
+		mode->stacks = is_now ? stack_list_ref(now)
+				      : query_stack_list(history_before(ui, history), &query,
+							 STACKS_UNDER_COMMANDS);
 	}
 	if (recording_of(ui)) {
 		diff_match_stacks(&mode->comparison->diff, now, mode->stacks);

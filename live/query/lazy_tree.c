@@ -2,7 +2,7 @@
 
 #include "config/base/huge_pages.h"
 
-#define PREFETCH_AHEAD 8
+#define PREFETCH_AHEAD 4
 
 /* Of a node's stacks that go on, each at the frame of a child. */
 struct cursors {
@@ -202,8 +202,8 @@ void lazy_tree_add(struct call_tree *tree, uint32_t top, uint32_t stack, int32_t
 	go_on_at(tree->lazy, SIDE_NOW, top, stack, position, &arrival.kept);
 }
 
-/* By stack. The names are those of the tree. */
-static bool *match_stacks(const struct call_tree *tree, const struct lazy_side *side,
+/* As stack_list_find(). The names are those of the tree. */
+static uint32_t *match_stacks(const struct call_tree *tree, const struct lazy_side *side,
 			  location_test *matches, const void *context)
 {
 	const struct stack_list *list = side->list;
@@ -217,11 +217,16 @@ static bool *match_stacks(const struct call_tree *tree, const struct lazy_side *
 						 : stack_list_location(list, 2 * i),
 					 context);
 	}
-	return stack_list_match(list, by_function);
+	return stack_list_find(list, by_function);
 }
 
-/* `matched` may be NULL. */
-static void make_bundles(struct lazy_side *side, const bool *matched)
+/* Without `matched`, all are. */
+static inline bool is_matched(const uint32_t *matched, uint32_t stack)
+{
+	return !matched || matched[stack] != STACK_NO_MATCH;
+}
+
+static void make_bundles(struct lazy_side *side, const uint32_t *matched)
 {
 	const uint32_t count = side->list->stacks->len;
 	struct bundle *bundles = side->bundles = huge_pages_alloc0(count, sizeof(*bundles));
@@ -229,14 +234,14 @@ static void make_bundles(struct lazy_side *side, const bool *matched)
 	for (uint32_t i = count; i--;) {
 		const struct listed_stack *stack = stack_list_at(side->list, i);
 
-		if (!matched || matched[i])
+		if (is_matched(matched, i))
 			call_weights_add(&bundles[i].weights, &stack->weights);
 		if (!stack->shared)
 			continue;
 		call_weights_add(&bundles[stack->leader].weights, &bundles[i].weights);
 		bundles[stack->leader].follower_count++;
 	}
-	side->followers = g_new(struct follower, count);
+	side->followers = huge_pages_alloc0(count, sizeof(*side->followers));
 	for (uint32_t i = 0, taken = 0; i < count; i++) {
 		const struct listed_stack *stack = stack_list_at(side->list, i);
 
@@ -252,7 +257,7 @@ void lazy_tree_bundle(struct call_tree *tree)
 	make_bundles(&tree->lazy->sides[SIDE_NOW], NULL);
 }
 
-static void add_side(struct lazy_tree *lazy, enum call_side which, const bool *matched)
+static void add_side(struct lazy_tree *lazy, enum call_side which, const uint32_t *matched)
 {
 	struct lazy_side *side = &lazy->sides[which];
 
@@ -261,7 +266,7 @@ static void add_side(struct lazy_tree *lazy, enum call_side which, const bool *m
 	for (uint32_t i = 0; i < side->list->stacks->len; i++) {
 		const struct listed_stack *stack = stack_list_at(side->list, i);
 
-		if (side->bundles ? stack->shared : matched && !matched[i])
+		if (side->bundles ? stack->shared : !is_matched(matched, i))
 			continue;
 		add_to_totals(lazy->tree, which, CALL_ROOT, weights_of(side, i));
 		go_on_at(lazy, which, CALL_ROOT, i,
@@ -274,7 +279,7 @@ void lazy_tree_add_all(struct call_tree *tree, location_test *matches, const voi
 {
 	for (enum call_side which = 0; which < SIDE_COUNT; which++) {
 		const struct lazy_side *side = &tree->lazy->sides[which];
-		g_autofree bool *matched =
+		g_autofree uint32_t *matched =
 			side->list && matches ? match_stacks(tree, side, matches, context) : NULL;
 
 		if (side->list)
@@ -306,13 +311,18 @@ static inline uint32_t child_for(struct lazy_tree *lazy, struct lazy_side *side,
 	return *child;
 }
 
+/* How many frames an INWARD cursor will have passed after its step. */
+static inline uint32_t passed_by(const struct stack_cursor *cursor)
+{
+	return cursor->next - (cursor->last - cursor->at);
+}
+
 static inline void take_step(struct lazy_tree *lazy, enum call_side which, uint32_t node,
 			     struct stack_cursor cursor)
 {
 	struct lazy_side *side = &lazy->sides[which];
 	const uint32_t child = child_for(lazy, side, node, stack_cursor_frame(&cursor, side->list));
-	const struct arrival arrival =
-		arrive(lazy, which, child, cursor.stack, cursor.next - (cursor.last - cursor.at));
+	const struct arrival arrival = arrive(lazy, which, child, cursor.stack, passed_by(&cursor));
 
 	call_weights_add(&lazy->tree->total[which][child], &arrival.brought);
 	if (cursor.at == cursor.last) {
@@ -320,6 +330,48 @@ static inline void take_step(struct lazy_tree *lazy, enum call_side which, uint3
 	} else if (!is_weightless(&arrival.kept)) {
 		cursor.at += lazy->step;
 		push(&side->cursors[child], &cursor);
+	}
+}
+
+static inline const struct stack_cursor *cursor_ahead(const struct cursors *cursors, uint32_t at,
+						      uint32_t stages)
+{
+	return &cursors->all[MIN(at + stages * PREFETCH_AHEAD, cursors->count - 1)];
+}
+
+/* A step reads a chain of tables at random. Each stage fetches what the next needs an address from.
+ */
+static inline __attribute__((always_inline)) void
+prefetch_steps(const struct lazy_side *side, const struct cursors *cursors, uint32_t at)
+{
+	const struct stack_list *list = side->list;
+	const struct stack_cursor *cursor = cursor_ahead(cursors, at, 4);
+	const struct bundle *bundle;
+
+	__builtin_prefetch(weights_of(side, cursor->stack));
+	__builtin_prefetch((const char *)weights_of(side, cursor->stack) + sizeof(*bundle) - 1);
+	__builtin_prefetch(&g_array_index(list->frames, uint32_t, cursor->at));
+	if (cursor->at == cursor->last)
+		__builtin_prefetch(&stack_list_at(list, cursor->stack)->run);
+	cursor = cursor_ahead(cursors, at, 3);
+	if (cursor->at == cursor->last)
+		stack_list_prefetch_run(list, cursor->stack);
+	if (!side->bundles)
+		return;
+	__builtin_prefetch(&side->followers[side->bundles[cursor->stack].first_follower]);
+	for (uint32_t stages = 1; stages <= 2; stages++) {
+		cursor = cursor_ahead(cursors, at, stages);
+		bundle = &side->bundles[cursor->stack];
+		for (uint32_t i = 0; i < bundle->follower_count; i++) {
+			const struct follower *follower = &side->followers[bundle->first_follower + i];
+
+			if (stages == 2 && follower->shared <= passed_by(cursor))
+				__builtin_prefetch(&side->bundles[follower->stack]);
+			if (stages == 2 && follower->shared == passed_by(cursor))
+				__builtin_prefetch(&stack_list_at(list, follower->stack)->run);
+			else if (follower->shared == passed_by(cursor))
+				stack_list_prefetch_run(list, follower->stack);
+		}
 	}
 }
 
@@ -331,11 +383,7 @@ void lazy_tree_open(const struct call_tree *tree, uint32_t node)
 
 		side->cursors[node] = (struct cursors){};
 		for (uint32_t i = 0; i < cursors.count; i++) {
-			const struct stack_cursor *ahead =
-				&cursors.all[MIN(i + PREFETCH_AHEAD, cursors.count - 1)];
-
-			__builtin_prefetch(weights_of(side, ahead->stack));
-			__builtin_prefetch(&g_array_index(side->list->frames, uint32_t, ahead->at));
+			prefetch_steps(side, &cursors, i);
 			take_step(tree->lazy, which, node, cursors.all[i]);
 		}
 		g_free(cursors.all);

@@ -46,6 +46,12 @@ void long_report_free(struct long_report *report)
 	g_free(report);
 }
 
+void long_report_set_threshold(struct long_report *report, double percent)
+{
+	if (report->trees)
+		report->trees->threshold = percent;
+}
+
 static size_t size_of(const struct grouping *grouping)
 {
 	return grouping->cells->len + ROWS_PER_GROUP * (size_t)grouping->groups->len;

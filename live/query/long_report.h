@@ -21,6 +21,9 @@ struct report_losses {
 struct long_report *long_report_new(const struct query *query, enum tree_direction direction);
 void long_report_free(struct long_report *report);
 
+/* Says that the trees of rows below this percentage will not be read. */
+void long_report_set_threshold(struct long_report *report, double percent);
+
 /* `last` says that no range will follow. */
 void long_report_add(struct long_report *report, struct history *history, uint64_t from,
 		     uint64_t to, bool last);

@@ -30,7 +30,8 @@ struct path_search {
 	uint32_t *numbers;     /* by row of the list's grouping: its index in `tops` */
 	uint32_t *last_stacks; /* by the same, plus one, so that a recursive stack counts once */
 	bool *is_wanted;       /* by the list's function: some row has its code key */
-	bool *has_wanted;      /* by stack: one of its functions is; NULL for trees of self */
+	uint32_t *firsts;      /* from stack_list_find(), for those; NULL for trees of self */
+	uint64_t least; /* a lighter row needs no paths */
 	GArray *frames;	       /* of the stack */
 	uint32_t *locations;   /* from the list's to the tree's, or 0 */
 	bool has_rare;	       /* the input was shortened already */
@@ -145,44 +146,67 @@ static bool may_have_paths(const struct path_search *search, uint32_t stack)
 	const struct stack_list *list = search->list;
 	struct stack_cursor innermost = { .stack = stack };
 
-	if (search->has_wanted)
-		return search->has_wanted[stack];
+	if (search->firsts)
+		return search->firsts[stack] != STACK_NO_MATCH;
 	stack_cursor_seek(&innermost, list, (int32_t)stack_list_at(list, stack)->length - 1,
 			  OUTWARD);
 	return search->is_wanted[stack_cursor_frame(&innermost, list) / 2];
 }
 
+/* For a wanted function at that position. */
+static inline void add_path(struct path_search *search, uint32_t stack, int32_t at,
+			    uint32_t code_key)
+{
+	const struct row_trees *trees = search->trees;
+	struct stack_list *list = search->list;
+	const uint32_t row =
+		grouping_row(&list->grouping, stack_list_head(list, stack)->group, code_key);
+
+	if (row == ROW_NONE || search->last_stacks[row] == stack + 1)
+		return;
+	search->last_stacks[row] = stack + 1;
+	search->add(search,
+		    &(struct path){
+			    g_array_index(trees->tops, uint32_t, search->numbers[row]), stack,
+			    trees->direction == TREE_SELF_PATHS ? 0
+								: at + ways[trees->direction].path });
+}
+
 /* Each row that has a frame in the stack gets one path. For self, only the innermost counts. */
 static void add_paths(struct path_search *search, uint32_t stack)
 {
-	const struct row_trees *trees = search->trees;
-	const struct way *way = &ways[trees->direction];
-	struct stack_list *list = search->list;
-	const uint32_t group = stack_list_head(list, stack)->group;
+	const int step = ways[search->trees->direction].search;
 	int32_t count, at;
 
 	if (!may_have_paths(search, stack))
 		return;
-	stack_list_read(list, stack, search->frames);
-	count = tree_is_of_self(trees->direction) ? 1 : (int32_t)search->frames->len;
-	for (at = way->search == INWARD ? 0 : (int32_t)search->frames->len - 1; count--;
-	     at += way->search) {
+	stack_list_read(search->list, stack, search->frames);
+	count = tree_is_of_self(search->trees->direction) ? 1 : (int32_t)search->frames->len;
+	for (at = step == INWARD ? 0 : (int32_t)search->frames->len - 1; count--; at += step) {
 		const uint32_t frame = frame_at(search, at);
-		uint32_t row;
 
-		if (!search->is_wanted[frame / 2])
-			continue;
-		row = grouping_row(&list->grouping, group,
-				   stack_list_function(list, frame)->code_key);
-		if (row == ROW_NONE || search->last_stacks[row] == stack + 1)
-			continue;
-		search->last_stacks[row] = stack + 1;
-		search->add(
-			search,
-			&(struct path){ g_array_index(trees->tops, uint32_t, search->numbers[row]),
-					stack,
-					trees->direction == TREE_SELF_PATHS ? 0 : at + way->path });
+		if (search->is_wanted[frame / 2])
+			add_path(search, stack, at,
+				 stack_list_function(search->list, frame)->code_key);
 	}
+}
+
+/* With only one row, the stack need not be read whole. */
+static void add_sole_path(struct path_search *search, uint32_t stack)
+{
+	const struct stack_list *list = search->list;
+	uint32_t at = search->firsts[stack];
+
+	if (at == STACK_NO_MATCH)
+		return;
+	if (ways[search->trees->direction].search == OUTWARD)
+		at = stack_list_find_last(list, stack, search->is_wanted);
+	add_path(search, stack, (int32_t)at, grouping_cell(&list->grouping, 0)->code_key);
+}
+
+static uint64_t weight_of(const struct row_trees *trees, const struct row *row)
+{
+	return tree_is_of_self(trees->direction) ? row->self : row->children;
 }
 
 /* Makes the rows' tops. The list gets no more stacks, and further searches have the same rows. */
@@ -194,6 +218,11 @@ static void search_begin(struct path_search *search, struct stack_list *list,
 	g_autofree bool *by_code_key = g_new0(bool, grouping->code_keys.count + count);
 
 	search->list = list;
+	for (uint32_t i = 0; i < list->functions->len; i++)
+		search->has_rare |= stack_list_location(list, 2 * i)->symbol == tree->rare;
+	/* The share that is shortened is one of all rows. */
+	if (search->has_rare)
+		search->least = 0;
 	search->numbers = g_new(uint32_t, count);
 	search->last_stacks = g_new0(uint32_t, count);
 	search->is_wanted = g_new(bool, list->functions->len);
@@ -204,24 +233,24 @@ static void search_begin(struct path_search *search, struct stack_list *list,
 		const uint32_t top = make_top(search->trees, &rows[i]);
 
 		search->numbers[row] = call_tree_location(tree, top)->line;
-		by_code_key[grouping_cell(grouping, row)->code_key] = true;
+		by_code_key[grouping_cell(grouping, row)->code_key] |=
+			weight_of(search->trees, &rows[i]) >= search->least;
 	}
 	grouping->closed = true;
 	for (uint32_t i = 0; i < list->functions->len; i++) {
 		const uint32_t code_key = stack_list_function(list, 2 * i)->code_key;
 
 		search->is_wanted[i] = code_key != ROW_NONE && by_code_key[code_key];
-		search->has_rare |= stack_list_location(list, 2 * i)->symbol == tree->rare;
 	}
 	if (!tree_is_of_self(search->trees->direction))
-		search->has_wanted = stack_list_match(list, search->is_wanted);
+		search->firsts = stack_list_find(list, search->is_wanted);
 }
 
 static void search_end(struct path_search *search)
 {
 	g_free(search->locations);
 	g_array_unref(search->frames);
-	g_free(search->has_wanted);
+	g_free(search->firsts);
 	g_free(search->is_wanted);
 	g_free(search->last_stacks);
 	g_free(search->numbers);
@@ -229,17 +258,21 @@ static void search_end(struct path_search *search)
 
 /* For trees that are empty. Returns the weight that they have under NAME_RARE. */
 static uint64_t fill_lazily(struct row_trees *trees, struct stack_list *list,
-			    const struct row *rows, size_t count)
+			    const struct row *rows, size_t count, uint64_t least)
 {
-	struct path_search search = { trees, .add = add_path_lazily };
+	struct path_search search = { trees, .add = add_path_lazily, .least = least };
 
 	search_begin(&search, list, rows, count);
 	lazy_tree_begin(trees->calls, ways[trees->direction].path, CALLS_BY_WEIGHT);
 	lazy_tree_set_list(trees->calls, list, &(struct call_copy){ .side = SIDE_NOW });
 	if (trees->direction == TREE_CALLEES)
 		lazy_tree_bundle(trees->calls);
-	for (uint32_t stack = 0; count && stack < list->stacks->len; stack++)
-		add_paths(&search, stack);
+	for (uint32_t stack = 0; count && stack < list->stacks->len; stack++) {
+		if (count == 1 && search.firsts && !search.has_rare)
+			add_sole_path(&search, stack);
+		else
+			add_paths(&search, stack);
+	}
 	search_end(&search);
 	return search.shortened;
 }
@@ -276,7 +309,7 @@ struct row_trees *row_trees_of(struct stack_list *stacks, enum tree_direction di
 {
 	struct row_trees *trees = row_trees_new(direction);
 
-	fill_lazily(trees, stacks, rows, count);
+	fill_lazily(trees, stacks, rows, count, 0);
 	return trees;
 }
 
@@ -322,6 +355,8 @@ static uint64_t weigh_shortened(const struct call_tree *tree, const bool *is_cou
 double row_trees_finish(struct row_trees *trees, const struct row *rows, size_t count,
 			const struct totals *totals)
 {
+	/* It stays clear of the reader's rounding. */
+	const uint64_t least = (uint64_t)(0.99 * trees->threshold / 100 * (double)totals->weight);
 	struct call_tree *tree = trees->calls;
 	g_autofree bool *is_counted = NULL;
 	uint64_t all = 0, shortened = 0;
@@ -331,7 +366,7 @@ double row_trees_finish(struct row_trees *trees, const struct row *rows, size_t 
 		row_trees_merge(trees, rows, count);
 		call_tree_sum(tree, CALLS_BY_WEIGHT, NULL, NULL);
 	} else {
-		shortened = fill_lazily(trees, trees->stacks, rows, count);
+		shortened = fill_lazily(trees, trees->stacks, rows, count, least);
 	}
 	is_counted = g_new0(bool, tree->count);
 	for (size_t i = 0; i < count; i++) {
@@ -341,7 +376,7 @@ double row_trees_finish(struct row_trees *trees, const struct row *rows, size_t 
 
 		is_counted[top] = true;
 		all += MAX(rest.weight, held.weight);
-		if (rest.weight <= held.weight)
+		if (rest.weight <= held.weight || (tree->lazy && rest.weight < least))
 			continue;
 		rest.weight -= held.weight;
 		rest.samples -= MIN(rest.samples, held.samples);

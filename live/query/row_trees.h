@@ -25,6 +25,7 @@ struct row_trees {
 	enum tree_direction direction;
 	GHashTable *numbers; /* by row: its index in `tops` */
 	unsigned int qualifiers_version;
+	double threshold;	   /* in percent; row_trees_finish() may leave lighter rows bare */
 	GArray *tops;		   /* nodes */
 	struct stack_list *stacks; /* that are not in `calls` yet; or NULL */
 };

@@ -318,14 +318,13 @@ void stack_list_read(const struct stack_list *list, uint32_t stack, GArray *fram
 		       (stretch.to - stretch.from) * sizeof(uint32_t));
 }
 
-/* The position of the stack's outermost match, or UINT32_MAX. `firsts` has those of earlier ones.
- */
+/* The position of the stack's outermost match. `firsts` has those of earlier ones. */
 static uint32_t find_first_match(const struct stack_list *list, uint32_t index,
 				 const bool *by_function, const uint32_t *firsts)
 {
 	const struct listed_stack *stack = stack_list_at(list, index);
 	struct stretch stretch = stretch_begin(list, index);
-	uint32_t first = UINT32_MAX;
+	uint32_t first = STACK_NO_MATCH;
 
 	if (stack->shared && firsts[stack->leader] < stack->shared)
 		return firsts[stack->leader];
@@ -338,14 +337,26 @@ static uint32_t find_first_match(const struct stack_list *list, uint32_t index,
 	return first;
 }
 
-bool *stack_list_match(const struct stack_list *list, const bool *by_function)
+uint32_t *stack_list_find(const struct stack_list *list, const bool *by_function)
 {
-	g_autofree uint32_t *firsts = g_new0(uint32_t, list->stacks->len);
-	bool *by_stack = g_new(bool, list->stacks->len);
+	uint32_t *firsts = g_new0(uint32_t, list->stacks->len);
 
-	for (uint32_t i = 0; i < list->stacks->len; i++) {
+	for (uint32_t i = 0; i < list->stacks->len; i++)
 		firsts[i] = find_first_match(list, i, by_function, firsts);
-		by_stack[i] = firsts[i] != UINT32_MAX;
+	return firsts;
+}
+
+uint32_t stack_list_find_last(const struct stack_list *list, uint32_t stack,
+			      const bool *by_function)
+{
+	struct stretch stretch = stretch_begin(list, stack);
+
+	while (stretch_go_out(&stretch, list)) {
+		const uint32_t *frames = &g_array_index(list->frames, uint32_t, stretch.first);
+
+		for (int32_t i = stretch.to - stretch.from; i--;)
+			if (by_function[frames[i] / 2])
+				return stretch.from + i;
 	}
-	return by_stack;
+	return STACK_NO_MATCH;
 }

@@ -89,8 +89,14 @@ uint64_t stack_list_bytes(const struct stack_list *list);
 /* Sets `frames` to those of the stack, the outermost first. */
 void stack_list_read(const struct stack_list *list, uint32_t stack, GArray *frames);
 
-/* By stack: whether it has one of the chosen functions. For g_free(). */
-bool *stack_list_match(const struct stack_list *list, const bool *by_function);
+#define STACK_NO_MATCH UINT32_MAX
+
+/* By stack: the position of its outermost frame of a chosen function. For g_free(). */
+uint32_t *stack_list_find(const struct stack_list *list, const bool *by_function);
+
+/* That of one stack's innermost such frame. */
+uint32_t stack_list_find_last(const struct stack_list *list, uint32_t stack,
+			      const bool *by_function);
 
 static inline const struct listed_stack *stack_list_at(const struct stack_list *list,
 						       uint32_t stack)
@@ -102,6 +108,14 @@ static inline const struct stack_head *stack_list_head(const struct stack_list *
 						       uint32_t stack)
 {
 	return &g_array_index(list->heads, struct stack_head, stack_list_at(list, stack)->head);
+}
+
+/* For a stack_cursor_seek() that will follow. */
+static inline __attribute__((always_inline)) void
+stack_list_prefetch_run(const struct stack_list *list, uint32_t stack)
+{
+	__builtin_prefetch(
+		&g_array_index(list->runs, struct stack_run, stack_list_at(list, stack)->run));
 }
 
 static inline const struct listed_function *stack_list_function(const struct stack_list *list,

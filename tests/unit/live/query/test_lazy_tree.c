@@ -168,6 +168,39 @@ TEST(two_sides_agree_with_a_diff_of_trees)
 	call_tree_free(eager);
 }
 
+TEST(a_row_has_the_same_tree_alone_and_above_a_threshold)
+{
+	struct playback *playback = *state;
+	struct query query = playback_query();
+	struct table *table;
+
+	play(playback);
+	table = query_table(playback->history, &query);
+	for (enum tree_direction way = TREE_CALLERS; way <= TREE_INNER_CALLEES; way++) {
+		const struct row *middle = &table->rows[table->count / 2];
+		struct row_trees *all =
+			query_row_trees(playback->history, &query, way, table->rows, table->count);
+		struct row_trees *heavy = row_trees_new(way);
+
+		heavy->threshold = 100.0 * (double)middle->children / (double)table->totals.weight;
+		row_trees_add(heavy, playback->history, &query);
+		assert_true(!row_trees_finish(heavy, table->rows, table->count, &table->totals));
+		for (const struct row *row = table->rows; row < table->rows + table->count; row++) {
+			struct row_trees *alone =
+				query_row_trees(playback->history, &query, way, row, 1);
+			const uint32_t top = row_trees_top(all, row);
+
+			expect_same(alone->calls, row_trees_top(alone, row), all->calls, top);
+			if (row->children >= middle->children)
+				expect_same(heavy->calls, row_trees_top(heavy, row), all->calls, top);
+			row_trees_free(alone);
+		}
+		row_trees_free(heavy);
+		row_trees_free(all);
+	}
+	table_free(table);
+}
+
 TEST(rows_get_the_same_trees_whether_listed_or_merged)
 {
 	struct playback *playback = *state;
@@ -205,6 +238,7 @@ int main(void)
 		PLAYBACK_TEST(whole_stacks_agree_both_ways_and_under_any_filter),
 		PLAYBACK_TEST(two_sides_agree_with_a_diff_of_trees),
 		PLAYBACK_TEST(rows_get_the_same_trees_whether_listed_or_merged),
+		PLAYBACK_TEST(a_row_has_the_same_tree_alone_and_above_a_threshold),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
