@@ -303,8 +303,11 @@ void report_printer_print_interval(struct report_printer *printer, GString *out,
 		printer->format->whole_run->add(printer->run_sum, history, query.from, query.to);
 	if (printer->format->whole_run)
 		return;
-	if (!printer->summary)
+	if (!printer->summary) {
 		printer->summary = long_report_new(&query, direction_of(printer));
+		long_report_set_threshold(printer->summary,
+					  call_graph_row_threshold(printer->options));
+	}
 	long_report_add(printer->summary, history, query.from, query.to, interval->whole);
 	add_processes(printer, history, &query, interval->whole);
 	if (printer->info->times_calls) {

@@ -226,6 +226,11 @@ enum tree_direction call_graph_direction(const struct report_options *options)
 	return figures_have_children(options) ? TREE_CALLEES : TREE_SELF_PATHS;
 }
 
+double call_graph_row_threshold(const struct report_options *options)
+{
+	return options->graph.style == GRAPH_FRACTAL ? 0 : options->graph.threshold;
+}
+
 void call_graph_print(GString *out, const struct report_options *options, const char *symbol,
 		      const struct call_tree *tree, uint32_t top, uint64_t whole)
 {

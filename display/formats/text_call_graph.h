@@ -17,6 +17,9 @@
 /* The tree that the settings want under each row. */
 enum tree_direction call_graph_direction(const struct report_options *options);
 
+/* The percentage below which nothing of a row's tree is printed. */
+double call_graph_row_threshold(const struct report_options *options);
+
 /* `symbol` is the row's, or NULL if it has none. Shares are of `whole`. */
 void call_graph_print(GString *out, const struct report_options *options, const char *symbol,
 		      const struct call_tree *tree, uint32_t top, uint64_t whole);

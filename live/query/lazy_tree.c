@@ -204,7 +204,7 @@ void lazy_tree_add(struct call_tree *tree, uint32_t top, uint32_t stack, int32_t
 
 /* As stack_list_find(). The names are those of the tree. */
 static uint32_t *match_stacks(const struct call_tree *tree, const struct lazy_side *side,
-			  location_test *matches, const void *context)
+			      location_test *matches, const void *context)
 {
 	const struct stack_list *list = side->list;
 	g_autofree bool *by_function = g_new(bool, list->functions->len);
@@ -363,7 +363,8 @@ prefetch_steps(const struct lazy_side *side, const struct cursors *cursors, uint
 		cursor = cursor_ahead(cursors, at, stages);
 		bundle = &side->bundles[cursor->stack];
 		for (uint32_t i = 0; i < bundle->follower_count; i++) {
-			const struct follower *follower = &side->followers[bundle->first_follower + i];
+			const struct follower *follower =
+				&side->followers[bundle->first_follower + i];
 
 			if (stages == 2 && follower->shared <= passed_by(cursor))
 				__builtin_prefetch(&side->bundles[follower->stack]);

@@ -31,7 +31,7 @@ struct path_search {
 	uint32_t *last_stacks; /* by the same, plus one, so that a recursive stack counts once */
 	bool *is_wanted;       /* by the list's function: some row has its code key */
 	uint32_t *firsts;      /* from stack_list_find(), for those; NULL for trees of self */
-	uint64_t least; /* a lighter row needs no paths */
+	uint64_t least;	       /* a lighter row needs no paths */
 	GArray *frames;	       /* of the stack */
 	uint32_t *locations;   /* from the list's to the tree's, or 0 */
 	bool has_rare;	       /* the input was shortened already */
@@ -166,10 +166,11 @@ static inline void add_path(struct path_search *search, uint32_t stack, int32_t 
 		return;
 	search->last_stacks[row] = stack + 1;
 	search->add(search,
-		    &(struct path){
-			    g_array_index(trees->tops, uint32_t, search->numbers[row]), stack,
-			    trees->direction == TREE_SELF_PATHS ? 0
-								: at + ways[trees->direction].path });
+		    &(struct path){ g_array_index(trees->tops, uint32_t, search->numbers[row]),
+				    stack,
+				    trees->direction == TREE_SELF_PATHS
+					    ? 0
+					    : at + ways[trees->direction].path });
 }
 
 /* Each row that has a frame in the stack gets one path. For self, only the innermost counts. */

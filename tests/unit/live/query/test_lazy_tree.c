@@ -192,7 +192,8 @@ TEST(a_row_has_the_same_tree_alone_and_above_a_threshold)
 
 			expect_same(alone->calls, row_trees_top(alone, row), all->calls, top);
 			if (row->children >= middle->children)
-				expect_same(heavy->calls, row_trees_top(heavy, row), all->calls, top);
+				expect_same(heavy->calls, row_trees_top(heavy, row), all->calls,
+					    top);
 			row_trees_free(alone);
 		}
 		row_trees_free(heavy);
