@@ -7,6 +7,7 @@
 
 struct debug_section {
 	Elf_Scn *section;
+	bool is_zdebug;
 	struct section_reader reader; /* empty for a section that libdw is not to read */
 };
 
@@ -38,6 +39,7 @@ static bool list_sections(struct debug_part *part, uint64_t *bytes)
 	g_array_set_clear_func(part->sections, section_clear);
 	while ((name = elf_next_section(part->file->elf, &next.section, &header))) {
 		next.reader = (struct section_reader){};
+		next.is_zdebug = g_str_has_prefix(name, ".z");
 		if (is_needed(name) &&
 		    !section_reader_open(&next.reader, part->file, &header, name))
 			return false;
@@ -58,7 +60,8 @@ static bool hand_to_libelf(const struct debug_section *section)
 
 	/* libdw would inflate a .zdebug section again. */
 	if (!gelf_getshdr(section->section, &header) ||
-	    (reader->size >= strlen("ZLIB") && !memcmp(reader->bytes, "ZLIB", strlen("ZLIB"))))
+	    (section->is_zdebug && reader->size >= strlen("ZLIB") &&
+	     !memcmp(reader->bytes, "ZLIB", strlen("ZLIB"))))
 		return false;
 	header.sh_size = 0;
 	header.sh_flags &= ~SHF_COMPRESSED;

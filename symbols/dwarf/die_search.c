@@ -53,19 +53,10 @@ static bool is_candidate(enum die_search_kind kind, const struct die *die)
 
 static bool may_hold_candidates(enum die_search_kind kind, const struct die *die)
 {
-	switch (die->tag) {
-	case DW_TAG_namespace:
-		return true;
-	case DW_TAG_inlined_subroutine:
-		return is_candidate(kind, die);
-	case DW_TAG_subprogram:
-	case DW_TAG_lexical_block:
-	case DW_TAG_structure_type:
-	case DW_TAG_class_type:
-		return kind == SEARCH_FUNCTIONS && die_may_enclose_code(die);
-	default:
-		return false;
-	}
+	if (kind == SEARCH_GLOBALS)
+		return die->tag == DW_TAG_namespace;
+	return die->tag == DW_TAG_inlined_subroutine ? die_has_code(die)
+						     : die_may_enclose_code(die);
 }
 
 static GPtrArray *search_unit(struct searcher *searcher, struct dwarf_unit *unit)

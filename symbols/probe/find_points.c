@@ -103,6 +103,10 @@ static bool is_wanted_entry(const void *context, struct scopes *scopes, const st
 	const char *name = die_string(function, AT_NAME), *linkage, *scoped;
 	g_autofree char *plain = NULL;
 
+	/* A raw symbol may spell the name in another way, as for an operator or in Fortran. */
+	if (search->wanted[0] == '_' &&
+	    !g_strcmp0(die_string(function, AT_LINKAGE_NAME), search->wanted))
+		return true;
 	/* Most are ruled out here. Rust's closures have other names in DWARF than as symbols. */
 	if (!name || (!memmem(search->wanted, strlen(search->wanted), name, strcspn(name, "< ")) &&
 		      name[0] != '{'))

@@ -11,6 +11,7 @@ import pytest
 
 from harness import ROOT, needs_program, needs_whole_system, wait_until
 from harness.binaries import LIBRARY, address_of, install, split, tool
+from harness.elf_patching import Elf
 from harness.processes import thread_files
 
 CALLS = 60
@@ -149,6 +150,48 @@ def test_lines_count_from_the_function(ktop, home, compiler):
     by_file, by_function = (dry_run(ktop, probed, f"at={place} doubled").stdout for place in
                             (f"probed.c:{line}", f"handle:{line - line_of('int handle(')}"))
     assert by_file == by_function != ""
+
+
+def test_a_first_string_that_starts_with_zlib_is_only_a_string(ktop, probed, home):
+    elf = Elf(probed)
+    elf.replace(".debug_str", b"ZLIB" + elf.read(".debug_str")[4:])
+    assert dry_run(ktop, elf.write(home / "probed"), f"probed.c:{line_of('line: stored')}").stdout
+
+
+INLINED_TWICE = {
+    "copies.cc": ("g++", "_ZNK3KeyltERKS_", """
+        volatile int v;
+        struct Key { bool operator<(const Key &) const { return v++; } };
+        union Any {
+            int get() { return [] [[gnu::noinline]] () { return Key() < Key(); }(); }
+        };
+        int main() { return (Key() < Key()) + Any().get(); }
+        """),
+    "copies.f90": ("gfortran", "step", """
+        module m
+          integer, volatile :: v
+          private :: step
+        contains
+          subroutine step()
+            v = v + 1
+          end
+          subroutine work()
+            call step()
+            call step()
+          end
+        end
+        end
+        """),
+}
+
+
+@pytest.mark.parametrize("source", INLINED_TWICE)
+def test_inlined_copies_are_found_in_any_scope_and_by_a_raw_name(ktop, home, source):
+    compiler, name, text = INLINED_TWICE[source]
+    needs_program(compiler)
+    (home / source).write_text(text)
+    tool(compiler, "-g", "-O2", source, "-o", "copies", cwd=home)
+    assert len(dry_run(ktop, home / "copies", name).stdout.splitlines()) == 2
 
 
 def test_a_pattern_is_held_against_source_in_any_encoding(ktop, home):
