@@ -1,6 +1,7 @@
 #include "symbols/dwarf/cxx_scopes.h"
 
 #include "config/base/compare.h"
+#include "config/base/hash_bytes.h"
 #include "symbols/core/symbol_memory.h"
 
 #define NESTING_MAX 64
@@ -77,7 +78,7 @@ bool scopes_is_cplusplus(const struct dwarf_unit *unit)
 static uint64_t name_key(const struct die *die)
 {
 	struct value name = die_value(die, AT_NAME);
-	uint64_t offset, hash = 5381;
+	uint64_t offset;
 	struct section_reader *section = unit_find_string(die->unit, name, &offset);
 	struct cursor text;
 
@@ -86,9 +87,9 @@ static uint64_t name_key(const struct die *die)
 	if (name.form != DW_FORM_string)
 		return (offset + 1) << 2 | (section == &die->unit->file->sections[DWARF_STR]);
 	text = section_reader_at(section, offset, PART_MAX);
-	for (size_t i = 0; i < MIN(text.size, PART_MAX) && text.bytes[i]; i++)
-		hash = hash * 257 + text.bytes[i];
-	return hash << 2 | 2;
+	if (text.size)
+		text.size = strnlen((const char *)text.bytes, MIN(text.size, PART_MAX));
+	return hash_bytes(0, text.bytes, text.size) << 2 | 2;
 }
 
 static GArray *list_scopes(struct dwarf_unit *unit)

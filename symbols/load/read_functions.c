@@ -18,9 +18,7 @@
  * the first question, and only if it is small, not compressed and has a trusted owner.
  */
 
-#define DWARF_BYTES_MAX (16 << 20)
-/* To list a unit's files, libdw expands its line program, which can grow a hundredfold. */
-#define LINE_BYTES_MAX (2 << 20)
+#define CHEAP_BYTES_MAX (16 << 20)
 
 struct definitions {
 	struct symtab_dwarf dwarf;
@@ -94,7 +92,7 @@ static const GPtrArray *names_at(const struct symtab_dwarf *dwarf, uint64_t addr
 	return g_hash_table_lookup(listed(dwarf)->by_address, GSIZE_TO_POINTER(address));
 }
 
-/* Crafted DWARF can keep libdw busy for hours. */
+/* Crafted DWARF can keep its reader busy for hours. */
 static bool has_trusted_owner(const struct elf_file *file)
 {
 	const char *invoker = getenv("SUDO_UID");
@@ -109,15 +107,15 @@ static bool is_cheap(const struct elf_file *file)
 	GElf_Shdr header;
 
 	if (!elf_file_find(file, ".debug_info", &header) ||
-	    !elf_file_find(file, ".debug_line", &header) || header.sh_size > LINE_BYTES_MAX)
+	    !elf_file_find(file, ".debug_line", &header))
 		return false;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		if (!gelf_getshdr(section, &header) || header.sh_flags & SHF_COMPRESSED)
 			return false;
 		if (header.sh_type == SHT_PROGBITS && !(header.sh_flags & SHF_ALLOC))
-			bytes += MIN(header.sh_size, DWARF_BYTES_MAX);
+			bytes += MIN(header.sh_size, CHEAP_BYTES_MAX);
 	}
-	return bytes < DWARF_BYTES_MAX;
+	return bytes < CHEAP_BYTES_MAX;
 }
 
 /* NULL if the file has no such DWARF. It must stay open meanwhile. */
