@@ -25,6 +25,8 @@ struct history *history_new(const struct settings *settings)
 	history->settings = settings;
 	history->epochs =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)epoch_symbols_free);
+	history->open_modules =
+		g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module_unref, NULL);
 	history->symbols = settings->symbols;
 	symbol_cache_init(&history->cache, &history->symbols);
 	history->cache.dsos = settings->rows.filter.dsos;
@@ -34,6 +36,7 @@ struct history *history_new(const struct settings *settings)
 
 void history_free(struct history *history)
 {
+	g_hash_table_unref(history->open_modules);
 	g_hash_table_unref(history->epochs);
 	symbol_cache_clear(&history->cache);
 	g_queue_clear_full(&history->slices, (GDestroyNotify)slice_free);
@@ -397,6 +400,38 @@ static void request_lines(struct image *image, struct worker_pool *workers, stru
 	}
 }
 
+static bool holds_file(const struct module *module)
+{
+	const struct image *image = module->image;
+
+	return module->kind != MODULE_KERNEL && image && image->srclines &&
+	       srcline_cache_holds_file(image->srclines);
+}
+
+/* An open file would keep a deleted binary on its disk, and a stopped container's mounts busy. */
+static void close_unmapped(struct history *history)
+{
+	const struct slice *newest = history->slices.tail->data;
+	g_autoptr(GHashTable) mapped = g_hash_table_new(NULL, NULL);
+	GHashTableIter iterator;
+	struct module *module;
+
+	g_hash_table_iter_init(&iterator, history->open_modules);
+	while (g_hash_table_iter_next(&iterator, (void **)&module, NULL))
+		if (module->mappings)
+			g_hash_table_add(mapped, module->image);
+	g_hash_table_iter_init(&iterator, history->open_modules);
+	while (g_hash_table_iter_next(&iterator, (void **)&module, NULL)) {
+		struct image *image = module->image;
+
+		srcline_cache_note_mapped(image->srclines, g_hash_table_contains(mapped, image),
+					  newest->end);
+		request_lines(image, history->workers, history->display);
+		if (!holds_file(module))
+			g_hash_table_iter_remove(&iterator);
+	}
+}
+
 void history_request_sources(struct history *history, struct worker_pool *workers,
 			     struct mailbox *display)
 {
@@ -410,9 +445,16 @@ void history_request_sources(struct history *history, struct worker_pool *worker
 	g_hash_table_iter_init(&iterator, history->epochs);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&symbols)) {
 		epoch_symbols_ask_sources(symbols);
-		for (uint32_t i = 0; i < symbols->fill.modules; i++)
-			request_lines(symbols->epoch->modules[i]->image, workers, display);
+		for (uint32_t i = 0; i < symbols->fill.modules; i++) {
+			struct module *module = symbols->epoch->modules[i];
+
+			request_lines(module->image, workers, display);
+			if (!history->settings->input && holds_file(module))
+				g_hash_table_add(history->open_modules, module_ref(module));
+		}
 	}
+	if (history->slices.length)
+		close_unmapped(history);
 }
 
 /* A module that no epoch has now may come back, so the cache forgets its frames as well. */

@@ -20,6 +20,7 @@ struct history {
 	GQueue slices;
 	GHashTable *epochs;		       /* by epoch */
 	const struct event_decoders *decoders; /* may be NULL */
+	GHashTable *open_modules;	       /* those whose DWARF keeps a file open */
 	struct symbol_cache cache;
 	uint64_t bytes;	   /* of slices and epochs */
 	uint64_t untraced; /* events of dropped slices, which the trace has yet to tell of */

@@ -43,6 +43,17 @@ struct address_space *address_space_new(struct address_space *base)
 	return space;
 }
 
+static void hold(struct module *module)
+{
+	module_ref(module)->mappings++;
+}
+
+static void release(struct module *module)
+{
+	module->mappings--;
+	module_unref(module);
+}
+
 struct address_space *address_space_ref(struct address_space *space)
 {
 	space->references++;
@@ -55,7 +66,7 @@ void address_space_unref(struct address_space *space)
 		return;
 	address_space_unref(space->base);
 	for_each_mapping(mapping, space)
-		module_unref(mapping->module);
+		release(mapping->module);
 	for (size_t i = 0; i < space->chunk_count; i++)
 		g_free(space->chunks[i].mappings);
 	if (space->chunks != &space->only)
@@ -120,7 +131,7 @@ static void insert(struct address_space *space, struct mapping mapping)
 	memmove(chunk->mappings + at.index + 1, chunk->mappings + at.index,
 		(chunk->count - at.index) * sizeof(mapping));
 	chunk->mappings[at.index] = mapping;
-	module_ref(mapping.module);
+	hold(mapping.module);
 	space->count++;
 	if (++chunk->count == CHUNK_MAPPINGS_MAX)
 		split_chunk(space, chunk - space->chunks);
@@ -156,7 +167,7 @@ void address_space_fill(struct address_space *space, const struct mapping *mappi
 {
 	if (mapping->start >= mapping->end)
 		return;
-	module_ref(mapping->module); /* the mapping it replaces may hold the only reference */
+	hold(mapping->module); /* the mapping it replaces may hold the only reference */
 	while (address_space_overlaps(space, mapping->start, mapping->end)) {
 		struct mapping old = take(space, first_ending_after(space, mapping->start));
 
@@ -164,10 +175,10 @@ void address_space_fill(struct address_space *space, const struct mapping *mappi
 			insert(space, part_of(&old, old.start, mapping->start));
 		if (old.end > mapping->end)
 			insert(space, part_of(&old, mapping->end, old.end));
-		module_unref(old.module);
+		release(old.module);
 	}
 	insert(space, *mapping);
-	module_unref(mapping->module);
+	release(mapping->module);
 }
 
 static struct address_space *copy_of(const struct address_space *space)
@@ -184,7 +195,7 @@ static struct address_space *copy_of(const struct address_space *space)
 	}
 	copy->count = space->count;
 	for_each_mapping(mapping, copy)
-		module_ref(mapping->module);
+		hold(mapping->module);
 	return copy;
 }
 

@@ -65,6 +65,7 @@ struct loaded_file {
 
 struct module {
 	atomic_uint references;
+	atomic_uint mappings; /* those of them that address spaces hold */
 	enum module_kind kind;
 	const struct symbolizer_ops *symbolizer; /* NULL: its image has its names */
 	void *symbolizer_data;

@@ -2,12 +2,16 @@
 
 #include <stdatomic.h>
 
+#include "config/base/clock.h"
 #include "config/base/compare.h"
 #include "config/base/progress.h"
 #include "symbols/core/name_qualifier.h"
 
 /* Results are kept in two generations of this size; the older one is dropped whole. */
 #define GENERATION_SIZE (1 << 16)
+
+/* Closing a file costs memory, which is in vain if the run ends or the program starts again. */
+#define UNMAPPED_KEPT (2 * NSEC_PER_SEC)
 
 struct lookup {
 	uint64_t address;
@@ -21,8 +25,13 @@ struct srcline_cache {
 	GHashTable *declarations; /* by name, the distinct functions seen so far */
 	GArray *wanted;
 	GArray *batch; /* the worker owns it until `batch_done` */
+	bool batch_begun;
+	bool batch_detaches;
 	atomic_bool batch_done;
 	unsigned int batches;
+	bool holds_file;
+	bool detach_wanted;
+	uint64_t unmapped_at; /* or 0 */
 };
 
 static void frames_free(void *frames)
@@ -41,6 +50,7 @@ struct srcline_cache *srcline_cache_new(const struct srcline_reader *reader)
 	struct srcline_cache *cache = g_new0(struct srcline_cache, 1);
 
 	cache->reader = *reader;
+	cache->holds_file = reader->detach;
 	cache->results = results_new();
 	cache->old_results = results_new();
 	cache->declarations = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
@@ -143,7 +153,7 @@ unsigned int srcline_cache_refresh(struct srcline_cache *cache)
 				g_array_index(lookup->frames, struct source_frame, j).declaration);
 	}
 	g_array_set_size(cache->batch, 0);
-	cache->batch_done = false;
+	cache->batch_done = cache->batch_begun = false;
 	return ++cache->batches;
 }
 
@@ -152,13 +162,29 @@ bool srcline_cache_is_pending(const struct srcline_cache *cache)
 	return cache->wanted->len || (cache->batch->len && !cache->batch_done);
 }
 
+bool srcline_cache_holds_file(const struct srcline_cache *cache)
+{
+	return cache->holds_file;
+}
+
+void srcline_cache_note_mapped(struct srcline_cache *cache, bool is_mapped, uint64_t now)
+{
+	cache->unmapped_at = is_mapped ? 0 : cache->unmapped_at ?: now;
+	cache->detach_wanted =
+		cache->holds_file && !is_mapped && now >= cache->unmapped_at + UNMAPPED_KEPT;
+}
+
 bool srcline_cache_begin_batch(struct srcline_cache *cache)
 {
 	GArray *empty = cache->batch;
 
 	srcline_cache_refresh(cache);
-	if (empty->len || !cache->wanted->len)
+	if (cache->batch_begun || (!cache->wanted->len && !cache->detach_wanted))
 		return false;
+	cache->batch_begun = true;
+	cache->batch_detaches = cache->detach_wanted;
+	cache->holds_file &= !cache->detach_wanted;
+	cache->detach_wanted = false;
 	cache->batch = cache->wanted;
 	cache->wanted = empty;
 	return true;
@@ -177,5 +203,7 @@ void srcline_cache_run_batch(struct srcline_cache *cache)
 		progress->done = i;
 		lookup->frames = cache->reader.look_up(cache->reader.index, lookup->address);
 	}
+	if (cache->batch_detaches)
+		cache->reader.detach(cache->reader.index);
 	cache->batch_done = true;
 }

@@ -1,7 +1,7 @@
 /*
  * Caches the source line and the inlined functions of each sampled address in one binary. The
  * display thread asks for addresses and keeps the results. A worker looks them up in DWARF, one
- * batch at a time, so libdw's handle never has two users.
+ * batch at a time, so the index never has two users.
  */
 #pragma once
 
@@ -31,6 +31,7 @@ struct srcline_reader {
 	uint64_t bytes;
 	/* An array of struct source_frame, innermost first, and never empty. */
 	GArray *(*look_up)(struct dwarf_index *index, uint64_t address);
+	void (*detach)(struct dwarf_index *index); /* NULL unless it keeps a file open */
 	void (*free)(struct dwarf_index *index);
 };
 
@@ -41,7 +42,7 @@ struct srcline_cache *srcline_cache_new(const struct srcline_reader *reader);
 uint64_t srcline_cache_bytes(const struct srcline_cache *cache);
 void srcline_cache_free(struct srcline_cache *cache);
 
-/* Display thread, like the next four. Returns NULL, and queues a lookup, for a new address. */
+/* Display thread, like all but the last. Returns NULL, and queues a lookup, for a new address. */
 const GArray *srcline_cache_find(struct srcline_cache *cache, uint64_t address);
 
 /* Takes in a finished batch. The return value changes when there are new results. */
@@ -55,6 +56,12 @@ char *srcline_cache_qualifier(const struct srcline_cache *cache,
 			      const struct declaration *declaration);
 
 bool srcline_cache_is_pending(const struct srcline_cache *cache);
+
+/* Whether its DWARF is read from a file that stays open. */
+bool srcline_cache_holds_file(const struct srcline_cache *cache);
+
+/* Has the next batch close that file, once no process has mapped it for a while. */
+void srcline_cache_note_mapped(struct srcline_cache *cache, bool is_mapped, uint64_t now);
 
 /* If this returns true, a worker must call srcline_cache_run_batch(). */
 bool srcline_cache_begin_batch(struct srcline_cache *cache);

@@ -32,6 +32,11 @@ void function_source_cache_free(struct function_source_cache *cache)
 	g_free(cache);
 }
 
+bool function_source_cache_holds_file(const struct function_source_cache *cache)
+{
+	return cache && cache->index && dwarf_index_holds_file(cache->index);
+}
+
 static void index_file(struct function_source_cache *cache, const struct debug_search *search,
 		       const struct elf_file *file, const char *path)
 {

@@ -40,6 +40,9 @@ struct function_source_cache;
 
 void function_source_cache_free(struct function_source_cache *cache);
 
+/* Such a cache must not be kept for long, since an open file pins its file system. Takes NULL. */
+bool function_source_cache_holds_file(const struct function_source_cache *cache);
+
 /* `pids` are as for machine_code_read(). */
 struct function_source *function_source_read(const struct load_context *context,
 					     struct function_source_cache **kept,

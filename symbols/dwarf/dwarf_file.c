@@ -271,6 +271,38 @@ static enum line_status read_file(struct dwarf_file *file, uint64_t *held)
 	return dwarf_file_has_failed(file) ? LINE_BAD_DWARF : LINE_FOUND;
 }
 
+bool dwarf_file_holds_file(const struct dwarf_file *file)
+{
+	return file && (file->elf || dwarf_file_holds_file(file->shared));
+}
+
+enum line_status dwarf_file_detach(struct dwarf_file *file, uint64_t *held)
+{
+	g_autoptr(GPtrArray) rest = g_ptr_array_new();
+	enum line_status status = LINE_FOUND;
+	uint64_t memory = *held;
+
+	for (struct dwarf_file *each = file; each; each = each->shared) {
+		for (size_t kind = 0; kind < DWARF_SECTION_COUNT; kind++) {
+			struct section_reader *section = &each->sections[kind];
+
+			if (section->size && !section->bytes) {
+				g_ptr_array_add(rest, section);
+				memory += section->size;
+			}
+		}
+	}
+	if (!symbol_memory_resize(held, memory, MEMORY_FOR_DWARF))
+		status = LINE_NO_MEMORY;
+	else if (!section_readers_load(rest))
+		status = LINE_FILE_CHANGED;
+	for (size_t i = 0; i < rest->len; i++)
+		((struct section_reader *)rest->pdata[i])->failed |= status != LINE_FOUND;
+	for (; file; file = file->shared)
+		g_clear_pointer(&file->elf, elf_file_close);
+	return status;
+}
+
 static struct dwarf_file *open_one(const struct elf_file *elf, uint64_t *held,
 				   enum line_status *reason)
 {

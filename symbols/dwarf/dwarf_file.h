@@ -80,6 +80,15 @@ struct dwarf_file *dwarf_file_of(const struct cursor sections[DWARF_SECTION_COUN
 				 struct dwarf_file *shared);
 void dwarf_file_free(struct dwarf_file *file);
 
+/* Whether it or the shared file is still open. */
+bool dwarf_file_holds_file(const struct dwarf_file *file);
+
+/*
+ * Loads the rest and closes both files. `held` grows by that. Unless LINE_FOUND is returned, the
+ * rest can no longer be read.
+ */
+enum line_status dwarf_file_detach(struct dwarf_file *file, uint64_t *held);
+
 /* The unit whose code is at an address, or NULL. */
 struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t address);
 

@@ -83,6 +83,19 @@ struct split_dwarf *dwarf_index_split(const struct dwarf_index *index)
 	return index->split;
 }
 
+bool dwarf_index_holds_file(const struct dwarf_index *index)
+{
+	return dwarf_file_holds_file(index->file);
+}
+
+/* The binary may well run again, so what is still in the file is read first. */
+static void detach(struct dwarf_index *index)
+{
+	enum line_status status = dwarf_file_detach(index->file, &index->held);
+
+	index->fault = index->fault ?: status;
+}
+
 static bool hold_memory(struct dwarf_index *index)
 {
 	uint64_t bytes =
@@ -341,6 +354,7 @@ void dwarf_index_hand_over(struct image *image, struct dwarf_index *index, enum 
 		image->line_status = reason;
 		return;
 	}
+	reader.detach = dwarf_index_holds_file(index) ? detach : NULL;
 	reader.bytes = index->held + split_dwarf_bytes(index->split);
 	image_publish_srclines(image, srcline_cache_new(&reader));
 }

@@ -25,6 +25,9 @@ void dwarf_index_free(struct dwarf_index *index);
 /* The units that are in other files, or NULL. Add those files before the first look-up. */
 struct split_dwarf *dwarf_index_split(const struct dwarf_index *index);
 
+/* Whether its DWARF is read in parts, from a file that stays open. */
+bool dwarf_index_holds_file(const struct dwarf_index *index);
+
 /* An array of struct source_frame, innermost first, and never empty. */
 GArray *dwarf_index_look_up(struct dwarf_index *index, uint64_t address);
 

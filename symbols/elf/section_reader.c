@@ -1,11 +1,11 @@
 #include "symbols/elf/section_reader.h"
 
 #include <libdeflate.h>
-#include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include "config/base/compare.h"
+#include "config/base/huge_pages.h"
 #include "config/base/progress.h"
 #include "config/base/two_threads.h"
 #include "symbols/core/symbol_memory.h"
@@ -18,7 +18,6 @@
 #define INPUT_BYTES (64 << 10)
 #define READ_BYTES_MAX (1 << 30)
 #define ONE_THREAD_BYTES_MAX (4 << 20)
-#define HUGE_PAGE_BYTES (2 << 20)
 #define STRING_BYTES_MAX (1 << 20)
 
 /* A saved state has zlib's window. The states of a large section are further apart. */
@@ -141,10 +140,11 @@ void section_reader_clear(struct section_reader *reader)
 uint64_t section_reader_memory(const struct section_reader *reader)
 {
 	uint64_t checkpoints = reader->size / BLOCK_BYTES / checkpoint_step(reader) + 1;
+	uint64_t loaded = reader->owns_bytes ? reader->size : 0;
 
-	if (reader->bytes || !reader->size)
-		return reader->owns_bytes ? reader->size : 0;
-	return MIN(reader->size, count_slots(reader) * BLOCK_BYTES) +
+	if (!reader->cache && (reader->bytes || !reader->size))
+		return loaded;
+	return loaded + MIN(reader->size, count_slots(reader) * BLOCK_BYTES) +
 	       (reader->packing == SECTION_ZLIB ? checkpoints * CHECKPOINT_BYTES : 0) +
 	       (reader->cache ? reader->cache->string_bytes + reader->cache->joined->len : 0);
 }
@@ -172,10 +172,8 @@ static bool read_stored(const struct section_reader *reader, uint64_t offset, vo
 static uint8_t *alloc_to_fill(size_t size)
 {
 	uint8_t *bytes = g_try_malloc(size);
-	size_t lead = -(uintptr_t)bytes % HUGE_PAGE_BYTES;
 
-	if (bytes && size >= lead + HUGE_PAGE_BYTES)
-		madvise(bytes + lead, (size - lead) & -(size_t)HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+	huge_pages_prefer(bytes);
 	return bytes;
 }
 

@@ -166,8 +166,9 @@ static void read_lines(struct job *job)
 		request->stage = REQUEST_HAS_LINES;
 		mailbox_wake(asked->display);
 	}
-	function_source_cache_free(asked->cache ? atomic_exchange(&asked->cache->dwarf, dwarf)
-						: dwarf);
+	if (asked->cache && (asked->settings->input || !function_source_cache_holds_file(dwarf)))
+		dwarf = atomic_exchange(&asked->cache->dwarf, dwarf);
+	function_source_cache_free(dwarf);
 	g_clear_pointer(&context.roots, container_roots_free);
 }
 

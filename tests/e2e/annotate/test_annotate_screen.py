@@ -7,6 +7,8 @@ import subprocess
 import pytest
 
 from harness import FRAME_POINTERS, needs_sampling, wait_until
+from harness.elf_patching import Elf
+from harness.processes import descriptors
 
 pytestmark = [needs_sampling,
               pytest.mark.skipif(platform.machine() != "x86_64", reason="knows x86-64 code")]
@@ -76,6 +78,18 @@ def test_opening_it_again_reads_no_dwarf(terminal, workloads, home):
         terminal.until(SOURCE)
         debug.unlink(missing_ok=True)
         terminal.press("Escape")
+
+
+def test_a_file_with_large_dwarf_does_not_stay_open(terminal, workloads, home):
+    elf = Elf(workloads.build("divider"))
+    elf.replace(".debug_info", elf.read(".debug_info") + bytes(33 << 20))
+    program = elf.write(home / "divider")
+    program.chmod(0o755)
+    terminal.start("-e", "cpu-clock", "-d", 0.2, "-p", workloads.start(program).pid)
+    terminal.until(r"Symbol\n.* divide$")
+    terminal.press("a")
+    terminal.until(SOURCE)
+    wait_until(lambda: str(program) not in descriptors(terminal.pid).values(), "the file to close")
 
 
 def test_keys_change_the_looks(terminal, annotate):

@@ -4,8 +4,11 @@ import subprocess
 
 import pytest
 
+from harness import needs_sampling
+from harness.binaries import tool
 from harness.elf_patching import Elf
 from harness.fake_perf_data import Synthetic
+from harness.processes import descriptors
 from harness.reports import Profile, parse_json
 
 MEGABYTE = 1 << 20
@@ -49,6 +52,39 @@ def test_large_dwarf_gives_the_same_lines_without_being_held(ktop, home, program
     profile, _ = report(ktop, home, large, *LINES, "--symbol-memory=80M")
     assert {"outer", "leaf"} <= expected.values("symbol")
     assert lines_of(profile) == lines_of(expected)
+
+
+RESTARTS = """#include <unistd.h>
+int main(int argc, char **argv) {
+    if (argc == 1 && write(1, "ready\\n", 6) == 6 && read(0, &argc, 1) == 1) {
+        for (volatile int i = 0; i < 50000000; i++);
+        if (read(0, &argc, 1) == 1)
+            execl("/bin/sh", "sh", "-c", "read line; exec $0 again", argv[0], NULL);
+    }
+    for (;;);
+}
+"""
+
+
+@needs_sampling
+def test_a_file_is_closed_when_it_is_unmapped_and_keeps_its_lines(ktop, home, workloads):
+    (home / "restarts.c").write_text(RESTARTS)
+    tool("gcc", "-g", "restarts.c", "-o", "small", cwd=home)
+    large = padded(home / "small", home / "large", 17, ".debug_info", ".debug_line")
+    large.chmod(0o755)
+    workload = workloads.start(large)
+    run = ktop.watch("-p", workload.pid, *LINES)
+
+    def is_open():
+        return str(large) in descriptors(run.pid).values()
+
+    workload.go()
+    run.until_samples(1, srcline="restarts.c:4")
+    assert is_open()
+    workload.go()
+    run.until(lambda: not is_open(), "the file is closed")
+    workload.go()
+    run.until_samples(1, srcline="restarts.c:8").stop()
 
 
 def test_dwarf_that_does_not_fit_costs_no_name(ktop, home, program):
