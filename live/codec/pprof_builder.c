@@ -330,6 +330,14 @@ static uint64_t share_estimate(struct call_weights *unshared, const struct call_
 	return time;
 }
 
+static bool shares_estimate(const struct schema *schema)
+{
+	const struct event_info *info = &schema->info[schema->cpu_event];
+
+	return schema->cpu_event < schema->info->run->event_count && !info->cpu_time_measured &&
+	       !info->weighs_time;
+}
+
 static struct call_weights sum_cpu_event(const struct schema *schema, const struct call_tree *tree,
 					 const uint32_t *order)
 {
@@ -424,7 +432,8 @@ static void schema_put_samples(const struct schema *schema, struct encoder *enco
 	const struct label_set *label_set = NULL;
 	size_t labels = 0;
 
-	writer.unshared = sum_cpu_event(schema, tree, order);
+	if (shares_estimate(schema))
+		writer.unshared = sum_cpu_event(schema, tree, order);
 	writer.sample.location_ids = stack;
 	writer.sample.n_values = schema->width;
 	writer.sample.values = values;

@@ -329,6 +329,15 @@ static uint16_t *find_events(const struct call_tree *tree, GArray *weights)
 	uint16_t *events = g_new0(uint16_t, tree->count);
 
 	g_array_set_size(weights, 1);
+	if (!tree->labels->len) {
+		const GArray *self = tree->self[SIDE_NOW];
+		uint64_t whole = 0;
+
+		for (uint32_t row = 0; row < self->len; row++)
+			whole += g_array_index(self, struct call_weights, row).weight;
+		g_array_index(weights, double, 0) = (double)whole;
+		return events;
+	}
 	for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++) {
 		events[i] = call_tree_has_labels(tree, i) ? call_tree_labels(tree, i)->event
 							  : events[tree->nodes[i].parent];
@@ -344,7 +353,7 @@ uint64_t *call_tree_shares(const struct call_tree *tree)
 {
 	g_autoptr(GArray) wholes = g_array_new(false, true, sizeof(double));
 	g_autofree uint16_t *events = find_events(tree, wholes);
-	uint64_t *shares = g_new0(uint64_t, tree->count);
+	uint64_t *shares = huge_pages_alloc0(tree->count, sizeof(*shares));
 
 	for (uint32_t i = tree->count - 1; i != CALL_ROOT; i--) {
 		double weight = (double)call_tree_self(tree, i, SIDE_NOW)->weight;
@@ -632,7 +641,7 @@ static uint32_t move_shortened(struct rebuild *rebuild, uint32_t node, uint32_t 
 /* `losers` is by node. With LOSE_CALLER, it gains the nodes below those that it has. */
 static void rebuild_tree(struct call_tree *tree, enum loss loss, bool *losers)
 {
-	g_autofree uint32_t *moved = g_new0(uint32_t, tree->count);
+	g_autofree uint32_t *moved = huge_pages_alloc0(tree->count, sizeof(*moved));
 	g_autofree uint32_t *ends = tree->steps ? g_new0(uint32_t, tree->count) : NULL;
 	g_autofree uint32_t *same = g_new0(uint32_t, tree->locations->len);
 	g_autofree uint32_t *changed = g_new0(uint32_t, tree->locations->len);
