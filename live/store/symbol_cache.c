@@ -139,9 +139,29 @@ static bool is_path_listed(const struct symbol_cache *cache, const struct module
 	       g_strv_contains((const char *const *)cache->dsos, module->path);
 }
 
+/* File offsets do, and so do the kernel's addresses, from the top down. */
+static bool fits_half_a_key(uint64_t place)
+{
+	return place == (uint64_t)(int32_t)place;
+}
+
+static uint64_t key_of(uint32_t generation, uint32_t place)
+{
+	return (uint64_t)generation << 32 | place;
+}
+
+/* Epochs have much the same frames. Any change of qualifiers ends a generation. */
+static bool was_looked_up(struct symbol_cache *cache, const struct frame *frame)
+{
+	return frame->module->kind == MODULE_MANAGED && fits_half_a_key(frame->offset) &&
+	       index_map_find(&cache->by_frame, key_of(symbol_cache_refresh(cache, frame->module),
+						       frame->offset)) != INDEX_NONE;
+}
+
 void symbol_cache_declare(struct symbol_cache *cache, const struct frame *frame)
 {
-	const struct source_frame *managed = symbolize_managed(frame);
+	const struct source_frame *managed =
+		was_looked_up(cache, frame) ? NULL : symbolize_managed(frame);
 
 	if (managed)
 		g_ref_string_release(qualifiers_add(&cache->qualifiers, managed));
@@ -189,12 +209,6 @@ void symbol_cache_forget_frames(struct symbol_cache *cache)
 	cache->frames_known = 0;
 }
 
-/* File offsets do, and so do the kernel's addresses, from the top down. */
-static bool fits_half_a_key(uint64_t place)
-{
-	return place == (uint64_t)(int32_t)place;
-}
-
 uint32_t symbol_cache_lookup(struct symbol_cache *cache, const struct frame *frame)
 {
 	const struct module *module = frame->module;
@@ -210,8 +224,7 @@ uint32_t symbol_cache_lookup(struct symbol_cache *cache, const struct frame *fra
 	if (cache->frames_known == FRAMES_KNOWN_MAX)
 		symbol_cache_forget_frames(cache);
 	known = index_map_at(symbol ? &cache->by_symbol : &cache->by_frame,
-			     (uint64_t)module->generation << 32 |
-				     (uint32_t)(symbol ? symbol->start : frame->offset));
+			     key_of(module->generation, symbol ? symbol->start : frame->offset));
 	if (*known == INDEX_NONE) {
 		*known = look_up(cache, frame);
 		cache->frames_known++;
