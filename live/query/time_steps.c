@@ -6,6 +6,9 @@
 /* The wall times of slices in a row are not quite a slice apart. */
 #define GAP_MIN (G_USEC_PER_SEC / 2)
 
+/* On the finest grid of -d, a recorded second has a slice of 10 ms. */
+#define ROUNDING_MAX (995 * NSEC_PER_MSEC)
+
 /* They take 7 MB, and about as much in a page. */
 #define REPEATS_MAX 300000
 
@@ -68,10 +71,10 @@ uint64_t time_steps_least_seconds(uint64_t seconds)
 int64_t slice_wall_start(const struct slice *slice)
 {
 	uint64_t span = slice_span(slice), extent = slice->end - slice->start;
-	const bool is_rounded =
-		extent < span + 2 * NSEC_PER_SEC && span <= extent + NSEC_PER_SEC / 2;
+	const bool is_rounded = extent < span + 2 * NSEC_PER_SEC && span <= extent + ROUNDING_MAX;
 
-	return slice->wall_time - (int64_t)((is_rounded ? span : extent) / NSEC_PER_USEC);
+	return slice->wall_time -
+	       (int64_t)((is_rounded ? span : MAX(extent, NSEC_PER_SEC)) / NSEC_PER_USEC);
 }
 
 static uint64_t key_of(const struct time_steps *steps, const struct slice *slice)
