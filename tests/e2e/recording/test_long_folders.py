@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness.fake_recording import Recorded
+from harness.fake_recording import Code, Recorded
 from harness.pprof import message, varint
 
 MINUTES = [*range(40), *range(50, 55)]
@@ -78,6 +78,22 @@ def test_a_full_screen_keeps_an_unbroken_end(terminal, home):
     shown = sorted(map(int, re.findall(r" f(\d+)\b", terminal.text())))
     assert shown == list(range(shown[0], 45)) and shown[0] > 5
     assert f"recorded, {len(shown)}.0 s" in terminal.text()
+
+
+def test_a_stack_counts_once_for_each_stripped_caller_but_a_launcher(ktop, home):
+    def stripped(name, offset=1):
+        return Code(((f"{name}+0x{offset}", "", 0),), f"/bin/{name}", (("gap", "stripped"),))
+
+    script = Code((("run", "job.rb", 1),), "[ruby]", (("managed", 1),))
+    ruby, one, two = map(stripped, ["ruby", "one", "two"])
+    recorded = Recorded().second(0)
+    recorded.sample(100, "f", one, two, stripped("one", 2), "main")
+    recorded.sample(200, "f", script, two, ruby, one)
+    recorded.sample(300, "f", two, ruby, one)
+    recorded.sample(400, one, "g", "main")
+    told = ktop.run("--input", recorded.write(home / "rec"), "--batch").stderr
+    assert sorted(re.findall(r"(\d+)% of (samples|stacks) .*?: (\w+) is stripped", told)) == [
+        ("30", "stacks", "ruby"), ("40", "samples", "one"), ("60", "stacks", "two")]
 
 
 def label(*fields):
