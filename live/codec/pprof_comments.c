@@ -290,18 +290,21 @@ static void describe_object(const struct comment *comment, struct imported_objec
 					      : line_status;
 }
 
-/* Returns NULL if the comment's id is no longer that of its mapping. */
-static struct imported_object *object_by_id(const struct comment *comment)
+static struct imported_object *object_at(const struct pprof_parse *parse, uint32_t index)
+{
+	return &g_array_index(parse->profile->objects, struct imported_object, index);
+}
+
+/* Returns its index, or 0 if the comment's id is no longer that of its mapping. */
+static uint32_t object_by_id(const struct comment *comment)
 {
 	struct pprof_parse *parse = comment->parse;
 	uint32_t found = id_table_find(&parse->objects, comment_number(comment, "id", UINT64_MAX));
 	const char *path = comment_text(comment, "path");
-	struct imported_object *object;
 
-	if (!found || found == INDEX_NONE)
-		return NULL;
-	object = &g_array_index(parse->profile->objects, struct imported_object, found);
-	return !*path || !strcmp(path, object->path) ? object : NULL;
+	if (found == INDEX_NONE)
+		return 0;
+	return !*path || !strcmp(path, object_at(parse, found)->path) ? found : 0;
 }
 
 static void take_mappings_by_path(struct comment *comment)
@@ -341,7 +344,7 @@ static void take_mappings(struct comment *comment)
 	}
 	for (size_t i = 0; i < count; i++)
 		if (open_comment(comment, i, PPROF_COMMENT_MAPPING))
-			describe_object(comment, object_by_id(comment));
+			describe_object(comment, object_at(comment->parse, object_by_id(comment)));
 }
 
 static void find_filter(struct pprof_parse *parse)
