@@ -47,7 +47,7 @@ WALK_INLINE bool walk_recall_text(struct walk *walk, uint64_t key)
 
 	if (!key || !memo || memo->key != key)
 		return false;
-	__builtin_memcpy(__builtin_assume_aligned(walk->text, 8), memo->text, sizeof(memo->text));
+	__builtin_memcpy(walk_aligned(walk->text), memo->text, sizeof(memo->text));
 	walk->frame.text_size = memo->size;
 	return true;
 }
@@ -60,5 +60,5 @@ WALK_INLINE void walk_remember_text(const struct walk *walk, uint64_t key)
 		return;
 	memo->key = key;
 	memo->size = walk->frame.text_size;
-	__builtin_memcpy(memo->text, __builtin_assume_aligned(walk->text, 8), sizeof(memo->text));
+	__builtin_memcpy(memo->text, walk_aligned(walk->text), sizeof(memo->text));
 }

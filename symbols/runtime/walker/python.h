@@ -311,10 +311,8 @@ WALK_INLINE void python_copy_name(struct walk *walk, const struct python_layout 
 	if (!python_load_string(walk, layout, address, &name, &has_start))
 		return;
 	if (has_start && name.data == address + start && name.size <= PYTHON_SHORT_NAME) {
-		/* With UBSan, clang 14 crashes on an array here. */
-		__builtin_memcpy(__builtin_assume_aligned(&walk->text[0], 8),
-				 __builtin_assume_aligned(walk->buffer + (start & 0x78), 8),
-				 PYTHON_SHORT_NAME);
+		__builtin_memcpy(walk_aligned(walk->text),
+				 walk_aligned(walk->buffer + (start & 0x78)), PYTHON_SHORT_NAME);
 		walk->frame.text_size = name.size;
 		return;
 	}

@@ -30,6 +30,12 @@
 
 #define WALK_INLINE static inline __attribute__((always_inline, unused))
 
+/* Lets BPF copy by words. With UBSan, clang 14 crashes if the builtin is given an array itself. */
+WALK_INLINE void *walk_aligned(const void *address)
+{
+	return __builtin_assume_aligned(address, 8);
+}
+
 /* The thread that was sampled. */
 struct walk_thread {
 	uint32_t pid, tid; /* in ktop's namespace, which need not be the target's */
@@ -239,7 +245,7 @@ WALK_INLINE enum walker_end walk_emit(struct walk *walk)
 	    text_size > WALKER_MAX_TEXT || used + size > sizeof(walk->frames))
 		return WALKER_CUT;
 
-	struct walker_frame *frame = __builtin_assume_aligned(walk->frames + (used & ~7ul), 8);
+	struct walker_frame *frame = walk_aligned(walk->frames + (used & ~7ul));
 
 	*frame = walk->frame;
 	/* Most text is short, and in BPF a copy of a fixed size needs no call. */
@@ -247,9 +253,8 @@ WALK_INLINE enum walker_end walk_emit(struct walk *walk)
 		walk_copy(frame + 1, walk->text, text_size);
 	else
 		for (size_t at = 0; at < WALK_SHORT_TEXT && at < text_size; at += WALK_TEXT_BLOCK)
-			__builtin_memcpy(__builtin_assume_aligned((char *)(frame + 1) + at, 8),
-					 __builtin_assume_aligned(walk->text + at, 8),
-					 WALK_TEXT_BLOCK);
+			__builtin_memcpy(walk_aligned((char *)(frame + 1) + at),
+					 walk_aligned(walk->text + at), WALK_TEXT_BLOCK);
 	walk->frame = (struct walker_frame){};
 	walk->record.size = used + size;
 	walk->record.count++;
