@@ -15,7 +15,8 @@ FUZZ_CC ?= clang
 
 FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c tests/fuzz/support/*.c))
 FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%)
-FUZZ_BLOCKED := worker_pool_submit worker_pool_submit_large session_names_pending config_files_read getpwnam
+FUZZ_BLOCKED := worker_pool_submit worker_pool_submit_large session_names_pending session_wait_for_names \
+	config_files_read getpwnam
 
 .PHONY: fuzz fuzz-programs
 

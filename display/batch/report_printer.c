@@ -138,7 +138,7 @@ static void print_table(struct report_printer *printer, GString *out, const stru
 {
 	struct report report = { printer->options, printer->info, .totals = &table->totals,
 				 .comparison = comparison };
-	g_autofree struct row *rows = format_choose_rows(printer->format, table, &report);
+	struct row *rows = format_choose_rows(printer->format, table, &report);
 
 	report.callers = long_report_trees(printer->summary);
 	report.processes = printer->processes;
@@ -147,6 +147,7 @@ static void print_table(struct report_printer *printer, GString *out, const stru
 		printer->format->print_interval(out, &report);
 	printer->had_losses = false;
 	note_omitted(printer, report.omitted, &table->totals);
+	g_free(rows);
 }
 
 static void add_names(struct report_printer *printer, struct history *history,

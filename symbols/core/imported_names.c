@@ -188,7 +188,9 @@ static void hash_frame(uint64_t hashes[2], const struct module *module,
 {
 	for (size_t i = 0; i < 2; i++)
 		hashes[i] = hash_fold(hashes[i], (uintptr_t)module);
-	for (const struct source_frame *line = lines; line < lines + count; line++) {
+	for (size_t n = 0; n < count; n++) {
+		const struct source_frame *line = &lines[n];
+
 		for (size_t i = 0; i < 2; i++)
 			hashes[i] =
 				hash_fold(hashes[i], (uint64_t)line->first_line << 32 | line->line);

@@ -11,6 +11,7 @@
 
 typeof(worker_pool_submit) __wrap_worker_pool_submit, __wrap_worker_pool_submit_large;
 typeof(session_names_pending) __wrap_session_names_pending;
+typeof(session_wait_for_names) __wrap_session_wait_for_names;
 typeof(config_files_read) __wrap_config_files_read, __real_config_files_read;
 typeof(getpwnam) __wrap_getpwnam;
 
@@ -29,6 +30,14 @@ bool __wrap_session_names_pending(struct session *session G_GNUC_UNUSED,
 				  uint64_t from G_GNUC_UNUSED, uint64_t to G_GNUC_UNUSED)
 {
 	return false;
+}
+
+int64_t __wrap_session_wait_for_names(struct session *session G_GNUC_UNUSED,
+				      struct name_wait *wait G_GNUC_UNUSED,
+				      const struct interval *range G_GNUC_UNUSED,
+				      int64_t limit G_GNUC_UNUSED, bool lacks_more G_GNUC_UNUSED)
+{
+	return 0;
 }
 
 bool __wrap_config_files_read(struct settings_builder *builder, const char *only, GError **error)
