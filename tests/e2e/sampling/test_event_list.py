@@ -92,12 +92,12 @@ def test_tracefs_is_reached_without_a_trace_in_the_mount_table(ktop, workloads, 
 
 
 @needs_tracefs
-@not_under("ASan", because="the leak check needs a thread too")
-def test_no_thread_for_mounting_tracefs_is_no_crash(ktop, stranger):
-    script = f'exec {as_user(stranger)} prlimit --nproc=1 "$@"'
-    # A sanitizer wants a thread too, and has its own exit status.
+@not_under("ASan", "TSan", because="the sanitizer needs a thread too")
+@pytest.mark.parametrize("threads, cause", [(1, "ulimit -u"), (2, "tracefs is not mounted")])
+def test_no_thread_for_signals_or_for_mounting_tracefs_is_no_crash(ktop, stranger, threads, cause):
+    script = f'exec {as_user(stranger)} prlimit --nproc={threads} "$@"'
     run = ktop.run("--batch", "-e", "sched:*", under=without_tracefs(script), status=None)
-    assert "tracefs is not mounted" in run.stderr
+    assert cause in run.stderr and run.process.returncode > 0
 
 
 @needs_tracefs
