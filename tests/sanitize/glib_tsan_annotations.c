@@ -1,7 +1,7 @@
 /*
  * GLib's atomics are compiled without ThreadSanitizer, which therefore cannot see the order that
  * they give. The linker puts these before ktop's calls, to tell it. Unlike a suppression, that
- * leaves every access checked. Only the build for `make test-tsan` has them.
+ * leaves each of ktop's accesses checked. Only the build for `make test-tsan` has them.
  */
 #include <glib.h>
 #include <pthread.h>
@@ -11,17 +11,22 @@
 /* NOLINTBEGIN(bugprone-reserved-identifier): the names are the linker's and the sanitizer's. */
 void __tsan_acquire(void *address);
 void __tsan_release(void *address);
+void AnnotateIgnoreWritesBegin(const char *file, int line);
+void AnnotateIgnoreWritesEnd(const char *file, int line);
 
 #define WRAPS(name) typeof(name) __wrap_##name, __real_##name
 
 WRAPS(g_atomic_rc_box_release_full);
 WRAPS(g_atomic_rc_box_release);
 WRAPS(g_bytes_unref);
+WRAPS(g_ptr_array_unref);
 WRAPS(g_mutex_lock);
 WRAPS(g_mutex_unlock);
 WRAPS(g_async_queue_push);
 WRAPS(g_async_queue_try_pop);
 WRAPS(g_intern_string);
+WRAPS(g_log_set_handler);
+WRAPS(g_log_remove_handler);
 WRAPS(pthread_clockjoin_np);
 
 static __thread GDestroyNotify pending_clear;
@@ -53,6 +58,13 @@ void __wrap_g_bytes_unref(GBytes *bytes)
 	__tsan_release(bytes);
 	__tsan_acquire(bytes);
 	__real_g_bytes_unref(bytes);
+}
+
+void __wrap_g_ptr_array_unref(GPtrArray *array)
+{
+	__tsan_release(array);
+	__tsan_acquire(array);
+	__real_g_ptr_array_unref(array);
 }
 
 void __wrap_g_mutex_lock(GMutex *mutex)
@@ -95,6 +107,25 @@ const char *__wrap_g_intern_string(const char *text)
 	text = __real_g_intern_string(text);
 	pthread_mutex_unlock(&lock);
 	return text;
+}
+
+/* The list of log handlers has such a lock too. These two calls touch no memory of ktop's. */
+guint __wrap_g_log_set_handler(const char *domain, GLogLevelFlags levels, GLogFunc handler,
+			       void *context)
+{
+	guint id;
+
+	AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+	id = __real_g_log_set_handler(domain, levels, handler, context);
+	AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+	return id;
+}
+
+void __wrap_g_log_remove_handler(const char *domain, guint id)
+{
+	AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+	__real_g_log_remove_handler(domain, id);
+	AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
 }
 
 /* Nor does it know this call, but it knows the older form. */

@@ -1,4 +1,5 @@
 /* The overlay that tells what is missing from the window's samples, why, and how to fix it. */
+#include "config/base/worker_pool.h"
 #include "display/screen/widgets/text_page.h"
 #include "display/text/diagnostic_advice.h"
 
@@ -11,6 +12,7 @@
 
 /* In an atomic GRcBox, as a worker may still have it when the screen ends. */
 struct package_lookup {
+	struct job job;
 	char *path;
 	uint64_t device;
 	uint64_t inode;
@@ -20,7 +22,7 @@ struct package_lookup {
 struct diagnostics_page {
 	struct text_scroll scroll;
 	GPtrArray *lookups;
-	GThreadPool *worker;
+	struct worker_pool *worker;
 };
 
 static void lookup_clear(void *data)
@@ -36,12 +38,16 @@ static void lookup_release(void *lookup)
 	g_atomic_rc_box_release_full(lookup, lookup_clear);
 }
 
-static void look_up(void *data, G_GNUC_UNUSED void *context)
+static void lookup_run(struct job *job)
 {
-	struct package_lookup *lookup = data;
+	struct package_lookup *lookup = (struct package_lookup *)job;
 
 	lookup->package = file_package_find(lookup->path, lookup->device, lookup->inode);
-	lookup_release(lookup);
+}
+
+static void lookup_free_job(struct job *job)
+{
+	lookup_release(job);
 }
 
 static void diagnostics_view_init(void *state, G_GNUC_UNUSED const struct ui_state *ui)
@@ -55,7 +61,7 @@ static void diagnostics_view_clear(void *state)
 	struct diagnostics_page *page = state;
 
 	if (page->worker)
-		g_thread_pool_free(page->worker, false, false);
+		worker_pool_destroy(page->worker);
 	g_ptr_array_unref(page->lookups);
 }
 
@@ -76,13 +82,14 @@ static const struct file_package *package_of(const struct ui_state *ui,
 	if (page->lookups->len == LOOKUPS_MAX || !advice_matters(problem))
 		return NULL;
 	lookup = g_atomic_rc_box_new0(struct package_lookup);
+	lookup->job = (struct job){ lookup_run, lookup_free_job };
 	lookup->path = g_strdup(problem->path);
 	lookup->device = problem->device;
 	lookup->inode = problem->inode;
 	g_ptr_array_add(page->lookups, lookup);
 	if (!page->worker)
-		page->worker = g_thread_pool_new(look_up, NULL, 1, false, NULL);
-	g_thread_pool_push(page->worker, g_atomic_rc_box_acquire(lookup), NULL);
+		page->worker = worker_pool_new(1);
+	worker_pool_submit(page->worker, g_atomic_rc_box_acquire(&lookup->job));
 	return NULL;
 }
 

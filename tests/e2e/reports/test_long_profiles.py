@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from harness.pprof import go_pprof, write_pprof
+from harness.sanitizer import not_under
 
 SHORTENED = r"([\d.]+)% of the stacks were shortened"
 
@@ -54,6 +55,7 @@ def test_a_profile_within_the_bound_is_whole(ktop):
         sorted((ktop.home / "in.folded").read_text().splitlines())
 
 
+@not_under("TSan", because="a gigabyte takes minutes")
 def test_a_profile_of_many_events_stays_small_enough_to_read_back(ktop):
     """Each sample that ktop writes has values for all events: here over 1 GB, unpacked."""
     events, stacks = 250, 1200
