@@ -165,7 +165,9 @@ def boot(guest, script, megabytes, boot_options, *qemu):
     output("timeout", str(TIME_LIMIT), *qemu, "-nic", "none", "-m", str(megabytes),
            "-nodefaults", "-display", "none", "-no-reboot", "-initrd", "initrd",
            "-append", f"quiet panic=-1 {boot_options}",
-           "-serial", "file:console", "-drive", "file=results,format=raw,if=none,id=out",
+           "-serial", "file:console",
+           # Otherwise a read can be over before its task has begun to wait.
+           "-drive", "file=results,format=raw,if=none,id=out,throttling.iops-read=200",
            "-device", "nvme,drive=out,serial=out",
            cwd=guest.folder, stdin=subprocess.DEVNULL)
     console = (guest.folder / "console").read_text(errors="replace")

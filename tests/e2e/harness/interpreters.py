@@ -9,8 +9,8 @@ import re
 import shutil
 import subprocess
 import tempfile
-import time
 from collections import namedtuple
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -79,7 +79,9 @@ def record_script(ktop, language, *args, count=2000):
     folder = Path(tempfile.mkdtemp(dir=ktop.home))
     run = ktop.watch("-e", "cpu-clock", "-F", 4999, "--record", folder, "--no-children",
                      "--sort", "pid,dso", *args).until_samples(1, dso=f"[{language}]")
-    start, skipped = time.time() * 1000, len(run.profile.reports) + 1
+    # By the reports' clock, as a slow ktop lags behind the wall's.
+    seen = run.profile.reports
+    start, skipped = datetime.fromisoformat(seen[-1]["time"]).timestamp() * 1000, len(seen) + 1
     run.until(lambda: sum(report["samples"] for report in run.profile.reports[skipped:]) >= count,
               f"{count} samples").stop()
     return [sample for path in folder.glob("*.pb.gz") for sample in Pprof.read(path).samples

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, needs_program, needs_sampling
-from harness.sanitizer import SLOWDOWN
+from harness.sanitizer import not_under
 
 pytestmark = needs_sampling
 
@@ -22,6 +22,7 @@ def pids():
         Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
 
 
+@not_under("TSan", because="node's tables take longer than a sample is parked")
 @pytest.mark.parametrize("flags, method", [
     (["--perf-basic-prof"], "fp"),
     (["--perf-prof", "--perf-prof-unwinding-info"], "dwarf"),
@@ -31,7 +32,7 @@ def test_node(ktop, pids, flags, method):
     stacks = ktop.stacks("--runtimes=off", "--call-graph", method, "--",
                          "sh", "-c", 'echo $$ >pid; exec "$@"', "-",
                          "node", *flags, "--no-turbo-inlining", "--interpreted-frames-native-stack",
-                         SOURCES / "hot.js", 700 * SLOWDOWN)
+                         SOURCES / "hot.js", 700)
     pids.append(int((ktop.home / "pid").read_text()))
     hot = stacks.where(lambda stack: "hotLoop" in stack.frames[-1])
     whole = hot.where(lambda stack: len(stack.frames) > 1 and "outerLoop" in stack.frames[-2] and

@@ -10,6 +10,7 @@ from harness import needs_root, needs_sampling
 from harness.interpreters import Interpreter
 from harness.java import QUIET, compile_java
 from harness.pprof import Pprof
+from harness.sanitizer import not_under
 from harness.workloads import SOURCES
 
 pytestmark = [needs_sampling, needs_root]
@@ -38,7 +39,8 @@ def node(workloads, home):
     return Cart(process.pid, "[node]", source, "total", "main")
 
 
-@pytest.fixture(params=[java, node])
+@pytest.fixture(params=[java, pytest.param(node, marks=not_under(
+    "TSan", because="node's tables take longer than a sample is parked"))])
 def cart(request, workloads, home):
     return request.param(workloads, home)
 
