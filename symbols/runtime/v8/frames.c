@@ -33,6 +33,9 @@ enum slot {
 
 #define CALM_TIME NSEC_PER_SEC
 
+/* A copy that is this much younger than a sample, as on an overloaded machine, can hide a reuse. */
+#define LATE_READ_TIME (250 * NSEC_PER_MSEC)
+
 /* In the walk's scratch: the sample hit a handler, so those registers tell of the next frame. */
 #define SCRATCH_IN_HANDLER 0
 
@@ -82,14 +85,14 @@ static bool is_calm(const struct vm_walk *walk)
 
 /*
  * A sample may be older than the copy of its code, and other code may have taken the address since.
- * Unless it is calm, something in the frame must be known to belong to the copy: `is_vouched`. A
- * program that compiles in a loop repeats the addresses of that too, so after any reuse the script
- * must also be older than the sample.
+ * Unless it is calm and the copy was made soon, something in the frame must be known to belong to
+ * the copy: `is_vouched`. A program that compiles in a loop repeats the addresses of that too, so
+ * after any reuse the script must also be older than the sample.
  */
 static const struct v8_entry *check_age(const struct vm_walk *walk, const struct v8_entry *entry,
 					bool is_vouched)
 {
-	if (!entry || entry->base.read_at <= walk->time || is_calm(walk))
+	if (!entry || entry->base.read_at <= walk->time + (is_calm(walk) ? LATE_READ_TIME : 0))
 		return entry;
 	if (walk->history.reused_at > walk->time && entry->script_seen_at > walk->time)
 		return NULL;
@@ -125,7 +128,7 @@ static const struct v8_entry *check_owner(struct vm_walk *walk, struct vm_key ke
 	}
 	if (!entry || !entry->code || (owner && owner->function != entry->function))
 		return NULL;
-	return check_age(walk, entry, true);
+	return check_age(walk, entry, owner);
 }
 
 static void emit_code(struct vm_walk *walk, const struct v8_entry *entry, uint64_t place,
@@ -353,7 +356,7 @@ static const struct v8_entry *check_compiled(struct vm_walk *walk, const struct 
 		return check_age(walk, entry, closure && closure == entry->closure);
 	if (closure)
 		return check_owner(walk, key, entry);
-	return is_calm(walk) ? entry : NULL;
+	return is_calm(walk) ? check_age(walk, entry, false) : NULL;
 }
 
 static enum unwind_end step_compiled(struct vm_walk *walk, const struct v8_entry *entry)

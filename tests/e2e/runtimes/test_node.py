@@ -10,6 +10,7 @@ import pytest
 from harness import ROOT, needs_program, needs_root, needs_sampling
 from harness.binaries import LIBRARY
 from harness.interpreters import as_stacks, assert_paths, interpreters, judge_paths, record_script
+from harness.sanitizer import SLOWDOWN
 
 pytestmark = [needs_sampling, needs_root]
 
@@ -94,7 +95,8 @@ def test_code_that_is_freed_or_moved_never_lends_its_name(ktop, workloads, node,
                      count=CHURN_SAMPLES)
     right, _, wrong = judge_paths(as_stacks(samples).through("node::Start"), "main")
     assert not wrong, wrong
-    assert right.where(lambda stack: re.fullmatch(r"p\d_7", stack.frames[-1]))
+    # Under TSan, ktop can be so late that all the code is gone.
+    assert SLOWDOWN > 1 or right.where(lambda stack: re.fullmatch(r"p\d_7", stack.frames[-1]))
 
 
 @pytest.mark.parametrize("kind", ["interpreted", "optimised and stripped"])
