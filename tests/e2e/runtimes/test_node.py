@@ -2,7 +2,9 @@
 
 import os
 import re
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ import pytest
 from harness import ROOT, needs_program, needs_root, needs_sampling
 from harness.binaries import LIBRARY
 from harness.interpreters import as_stacks, assert_paths, interpreters, judge_paths, record_script
+from harness.reports import Stacks
 from harness.sanitizer import SLOWDOWN
 
 pytestmark = [needs_sampling, needs_root]
@@ -97,6 +100,17 @@ def test_code_that_is_freed_or_moved_never_lends_its_name(ktop, workloads, node,
     assert not wrong, wrong
     # Under TSan, ktop can be so late that all the code is gone.
     assert SLOWDOWN > 1 or right.where(lambda stack: re.fullmatch(r"p\d_7", stack.frames[-1]))
+
+
+def test_a_ktop_that_falls_behind_takes_no_new_code_for_the_old(ktop, workloads, node):
+    process = workloads.start(node, "--expose-gc", PATHS, "churn")
+    run = ktop.start("-e", "cpu-clock", "-g", "-p", process.pid, "--format=folded", "--duration", 4)
+    while run.process.poll() is None:
+        for number, seconds in (signal.SIGCONT, 0.03), (signal.SIGSTOP, 0.3):
+            run.process.send_signal(number)
+            time.sleep(seconds)
+    stacks = Stacks.parse(run.wait().stdout).through("main")
+    assert stacks and not judge_paths(stacks, "main").wrong
 
 
 @pytest.mark.parametrize("kind", ["interpreted", "optimised and stripped"])
