@@ -83,6 +83,14 @@ static bool is_calm(const struct vm_walk *walk)
 	       walk->history.reused_at + CALM_TIME < walk->time;
 }
 
+/* That no reuse has been seen proves little while the process has hardly been watched. */
+static uint64_t trusted_lag(const struct vm_walk *walk)
+{
+	return is_calm(walk) && walk->history.first_read_at + CALM_TIME < walk->time
+		       ? LATE_READ_TIME
+		       : 0;
+}
+
 /*
  * A sample may be older than the copy of its code, and other code may have taken the address since.
  * Unless it is calm and the copy was made soon, something in the frame must be known to belong to
@@ -92,7 +100,7 @@ static bool is_calm(const struct vm_walk *walk)
 static const struct v8_entry *check_age(const struct vm_walk *walk, const struct v8_entry *entry,
 					bool is_vouched)
 {
-	if (!entry || entry->base.read_at <= walk->time + (is_calm(walk) ? LATE_READ_TIME : 0))
+	if (!entry || entry->base.read_at <= walk->time + trusted_lag(walk))
 		return entry;
 	if (walk->history.reused_at > walk->time && entry->script_seen_at > walk->time)
 		return NULL;

@@ -109,8 +109,8 @@ def test_a_ktop_that_falls_behind_takes_no_new_code_for_the_old(ktop, workloads,
         for number, seconds in (signal.SIGCONT, 0.03), (signal.SIGSTOP, 0.3):
             run.process.send_signal(number)
             time.sleep(seconds)
-    stacks = Stacks.parse(run.wait().stdout).through("main")
-    assert stacks and not judge_paths(stacks, "main").wrong
+    stacks = Stacks.parse(run.wait().stdout)
+    assert stacks and not judge_paths(stacks.through("main"), "main").wrong
 
 
 @pytest.mark.parametrize("kind", ["interpreted", "optimised and stripped"])
