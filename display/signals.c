@@ -55,16 +55,17 @@ bool signals_start_thread(pthread_t *thread, const char *name, void *(*run)(void
 	static const int taken[] = { SIGINT,  SIGTERM,	SIGHUP,	 SIGQUIT, SIGTSTP,
 				     SIGCONT, SIGWINCH, SIGPIPE, SIGXFSZ };
 	pthread_attr_t attributes;
-	sigset_t set;
+	sigset_t set, own;
 	int failure;
 
 	sigemptyset(&set);
 	for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
 		sigaddset(&set, taken[i]);
 	pthread_attr_init(&attributes);
-	pthread_attr_setsigmask_np(&attributes, &set);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	pthread_sigmask(SIG_BLOCK, &set, &own);
 	failure = pthread_create(thread, &attributes, run, argument);
+	pthread_sigmask(SIG_SETMASK, &own, NULL);
 	pthread_attr_destroy(&attributes);
 	if (failure)
 		return errno_error(error, failure, "cannot start a thread: %s; raise `ulimit -u`",
