@@ -67,7 +67,7 @@ struct recorded_event *header_event_of(const struct header *header,
 static inline uint64_t recorded_event_time(const struct recorded_event *event,
 					   const struct raw_record *record)
 {
-	size_t offset = decode_time_offset(&event->layout, &record->header);
+	size_t offset = decode_time_offset(&event->layout, &record->header, record->bytes);
 	uint64_t time = 0;
 
 	if (offset && offset + sizeof(time) <= record->header.size)

@@ -362,6 +362,17 @@ static enum decoded decode_ksymbol(struct sideband_record *sideband, struct reco
 	return DECODED_RECORD;
 }
 
+size_t decode_ksymbol_size(const struct record_layout *layout,
+			   const struct perf_event_header *header, const void *bytes)
+{
+	size_t name = 3 * WORD, limit = MIN(header->size, KSYMBOL_BODY_MAX), end;
+
+	if (limit <= name)
+		return header->size;
+	end = name + strnlen((const char *)bytes + name, limit - name);
+	return MIN(header->size, (end / WORD + 1) * WORD + layout->trailer_size);
+}
+
 static enum decoded decode_cgroup(struct sideband_record *sideband, struct record *record)
 {
 	record->kind = RECORD_CGROUP;
@@ -456,6 +467,8 @@ enum decoded decode_record(const struct record_layout *layout, const void *bytes
 	memcpy(&header, bytes, sizeof(header));
 	if (header.size < sizeof(header) || header.size > size || header.size % WORD)
 		return DECODED_MALFORMED;
+	if (G_UNLIKELY(header.type == PERF_RECORD_KSYMBOL))
+		header.size = decode_ksymbol_size(layout, &header, bytes);
 	body = (struct word_cursor){ .at = words + 1, .end = words + header.size / WORD };
 	if (G_LIKELY(header.type == PERF_RECORD_SAMPLE))
 		return decode_sample(body, layout, header.misc, record);

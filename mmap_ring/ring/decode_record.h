@@ -48,13 +48,32 @@ enum decoded {
 enum decoded decode_record(const struct record_layout *layout, const void *bytes, size_t size,
 			   struct record *record);
 
-/* Where a record holds its time, so that it can be sorted before it is decoded; 0: nowhere. */
+/* The header, an address, a word of other fields, and the longest name. */
+#define KSYMBOL_BODY_MAX (24 + 512)
+
+/*
+ * The size of a KSYMBOL, BPF_EVENT or TEXT_POKE record also counts a trailer for each listener that
+ * the kernel served before, so the record may end in stale bytes of the ring. This is where a
+ * KSYMBOL's own trailer ends. It reads no more than KSYMBOL_BODY_MAX bytes.
+ */
+size_t decode_ksymbol_size(const struct record_layout *layout,
+			   const struct perf_event_header *header, const void *bytes);
+
+/*
+ * Where a record holds its time, so that it can be sorted before it is decoded; 0: nowhere. `bytes`
+ * are read only of a KSYMBOL.
+ */
 static inline size_t decode_time_offset(const struct record_layout *layout,
-					const struct perf_event_header *header)
+					const struct perf_event_header *header, const void *bytes)
 {
+	size_t size = header->size;
+
 	if (header->type == PERF_RECORD_SAMPLE)
-		return layout->sample_time < header->size ? layout->sample_time : 0;
-	if (layout->trailer_time && layout->trailer_time < header->size)
-		return header->size - layout->trailer_time;
-	return 0;
+		return layout->sample_time < size ? layout->sample_time : 0;
+	if (header->type == PERF_RECORD_BPF_EVENT || header->type == PERF_RECORD_TEXT_POKE)
+		return 0;
+	if (header->type == PERF_RECORD_KSYMBOL)
+		size = decode_ksymbol_size(layout, header, bytes);
+	return layout->trailer_time && layout->trailer_time < size ? size - layout->trailer_time
+								   : 0;
 }

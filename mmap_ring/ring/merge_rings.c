@@ -74,6 +74,16 @@ static inline bool is_bpf_output(const struct ring_reader *reader,
 	return G_UNLIKELY(reader->output) && header && bpf_output_is_next(&reader->ring, header);
 }
 
+static size_t time_offset(const struct ring_reader *reader, const struct perf_event_header *header)
+{
+	uint64_t spare[KSYMBOL_BODY_MAX / sizeof(uint64_t)];
+	const void *bytes = header;
+
+	if (G_UNLIKELY(header->type == PERF_RECORD_KSYMBOL))
+		bytes = ring_read(&reader->ring, MIN(header->size, sizeof(spare)), spare);
+	return decode_time_offset(&reader->layout, header, bytes);
+}
+
 /*
  * Whether a record from before `until` is waiting. One without a time is due at once, and so is BPF
  * output, whose time may be on either side of its sample's.
@@ -86,9 +96,7 @@ static inline bool peek(struct ring_reader *reader, uint64_t until, struct next 
 	if (!ring_unread(&reader->ring))
 		return false;
 	header = peek_header(&reader->ring);
-	offset = header && !is_bpf_output(reader, header)
-			 ? decode_time_offset(&reader->layout, header)
-			 : 0;
+	offset = header && !is_bpf_output(reader, header) ? time_offset(reader, header) : 0;
 	next->time = offset ? *(const uint64_t *)ring_word(&reader->ring, offset) : 0;
 	next->reader = reader;
 	return next->time < until;

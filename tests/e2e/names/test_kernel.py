@@ -1,6 +1,8 @@
 """The kernel's names, as far as this machine's kernel can show. tests/vm has the rest."""
 
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -75,6 +77,24 @@ def test_bpf_programs_that_come_and_go_keep_their_own_names(ktop, workloads, who
         ours = {symbol for symbol in symbols if symbol.endswith(PROGRAMS)}
         assert len(ours) == 1 and re.fullmatch(f"bpf_prog_[0-9a-f]+_{name}", *ours), profile
         assert profile.samples(comm=name, dso="[bpf]") > 50, profile
+
+
+@needs_bpf
+def test_a_second_profiler_does_not_hold_up_the_records_after_a_bpf_program(ktop, workloads):
+    """The kernel leaves old bytes at the end of such a record, for all but the newest listener."""
+    pinned = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
+    run = ktop.watch("-a", "-s", "comm,dso,symbol")
+    subprocess.run([*pinned, "sh", "-c", "seq 1000 | xargs -n 1 true"], check=True)
+    ktop.watch("-a")
+    workload = workloads.start("bpf_filter", *PROGRAMS, under=pinned)
+    for _ in PROGRAMS:
+        workload.go()
+    workload.process.wait()
+    profile = run.stop().profile
+
+    for name in PROGRAMS:
+        assert any(symbol.endswith(name)
+                   for symbol in profile.values("symbol", comm=name, dso="[bpf]")), profile
 
 
 @needs_hiding

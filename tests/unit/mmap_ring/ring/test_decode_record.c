@@ -58,7 +58,8 @@ static struct record decode_well(const struct perf_event_attr *attr, const uint6
 	memcpy(&header, words, sizeof(header));
 	assert_int_equal(decode(attr, words, &record), DECODED_RECORD);
 	if (attr->sample_type & PERF_SAMPLE_TIME)
-		assert_int_equal(words[decode_time_offset(&layout, &header) / 8], record.time);
+		assert_int_equal(words[decode_time_offset(&layout, &header, words) / 8],
+				 record.time);
 	return record;
 }
 

@@ -137,6 +137,26 @@ TEST(time_never_goes_back_and_ties_go_to_the_earlier_ring)
 	assert_int_equal(records[2].time, 20);
 }
 
+/* The ring's end falls on every word of the record in turn. */
+TEST(stale_bytes_after_a_ksymbols_trailer_are_not_its_time)
+{
+	struct bench *bench = *state;
+
+	for (uint64_t time = 1; time <= RING_SIZE / 8; time++) {
+		const struct record *records;
+
+		g_array_set_size(bench->records, 0);
+		put(bench, 0,
+		    FAKE_RECORD(PERF_RECORD_KSYMBOL, 0, 0xf000, PAIR(64, 1), 0x6161616161616161, 0,
+				time, UINT64_MAX - 1, UINT64_MAX - 1, UINT64_MAX - 1));
+		merge_drain(bench->merge, time, fake_ring_collect, bench->records);
+		assert_int_equal(bench->records->len, 0);
+		records = drain(bench, 1);
+		assert_int_equal(records[0].kind, RECORD_KSYMBOL);
+		assert_int_equal(records[0].time, time);
+	}
+}
+
 TEST(damage_is_counted_as_loss_and_the_ring_recovers)
 {
 	static const uint16_t bad_sizes[] = { 0, 4, 20, 512 };
@@ -201,6 +221,7 @@ int main(void)
 		ON_RINGS(every_sample_comes_once_whole_and_in_order),
 		ON_RINGS(a_busy_ring_cannot_prolong_a_pass),
 		ON_RINGS(time_never_goes_back_and_ties_go_to_the_earlier_ring),
+		ON_RINGS(stale_bytes_after_a_ksymbols_trailer_are_not_its_time),
 		ON_RINGS(damage_is_counted_as_loss_and_the_ring_recovers),
 		ON_RINGS(samples_that_the_hardware_lost_are_apart_from_overflows),
 		ON_RINGS(throttling_costs_the_samples_of_its_time_up_to_a_tick),
