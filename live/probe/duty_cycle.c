@@ -22,6 +22,9 @@
  */
 #define DEBT_MAX (250 * NSEC_PER_MSEC)
 
+/* In each round without a window, the time expected of a close falls by this fraction. */
+#define CLOSE_TIME_DECAY 32
+
 #define for_each_probe(probe, duty)                        \
 	for (struct duty_probe * (probe) = (duty)->probes; \
 	     (probe) < (duty)->probes + (duty)->count; (probe)++)
@@ -168,12 +171,16 @@ static void plan_window(const struct duty *duty, struct duty_probe *probe, doubl
 		probe->opens_at = now;
 		return;
 	}
-	if (probe->length >= shortest + probe->close_time)
+	if (probe->length >= shortest + probe->close_time) {
 		probe->length -= probe->close_time;
-	else if (duty->credit >= fmin(shortest_cost, GRACE))
+	} else if (duty->credit >= fmin(shortest_cost, GRACE)) {
 		probe->length = shortest;
-	else
+	} else {
+		/* A close may be slow by chance, and other probes may never leave that much credit.
+		 */
+		probe->close_time -= probe->close_time / CLOSE_TIME_DECAY;
 		return;
+	}
 	/* With equal slots, the ends of a round are watched as often as its middle. */
 	slots = MAX((round + probe->length / 2) / probe->length, 2);
 	probe->length = round / slots;

@@ -94,6 +94,32 @@ TEST(a_slow_kernel_is_paid_for)
 	assert_held((struct program){ 1, STEP, STEP, 30 * NSEC_PER_MSEC }, 2);
 }
 
+/* The other probe spends all the credit that this one would have to save for a second slow close.
+ */
+TEST(one_slow_close_does_not_keep_a_probe_out_for_good)
+{
+	unsigned int closes = 0;
+	struct duty duty;
+
+	g_random_set_seed(1);
+	duty_init(&duty, LIMIT, 2, 2, 0);
+	for (uint64_t now = 0; now < 20 * NSEC_PER_SEC; now += STEP) {
+		bool was_in = duty.probes[0].attached;
+
+		duty_step(&duty, now, (now / NSEC_PER_SEC + 1) * NSEC_PER_SEC);
+		if (was_in && !duty.probes[0].attached)
+			duty_close(&duty, duty.probes, (++closes == 5 ? 200 : 10) * NSEC_PER_MSEC);
+		for (struct duty_probe *probe = duty.probes; probe < duty.probes + 2; probe++) {
+			if (probe->opens_at <= now)
+				duty_open(&duty, probe, now);
+			if (probe->attached)
+				duty_charge(&duty, probe, STEP);
+		}
+	}
+	duty_clear(&duty);
+	assert_true(closes > 10);
+}
+
 TEST(windows_do_not_fall_in_step_with_a_timer)
 {
 	assert_held((struct program){ 1, 200 * NSEC_PER_MSEC, 60 * NSEC_PER_MSEC, 0 }, 15);
@@ -107,6 +133,7 @@ int main(void)
 		cmocka_unit_test(a_probe_under_the_limit_stays_in),
 		cmocka_unit_test(a_steady_program_is_estimated_closely_on_any_number_of_cores),
 		cmocka_unit_test(a_slow_kernel_is_paid_for),
+		cmocka_unit_test(one_slow_close_does_not_keep_a_probe_out_for_good),
 		cmocka_unit_test(windows_do_not_fall_in_step_with_a_timer),
 	};
 
