@@ -62,7 +62,7 @@ class Kernel:
 
     def module(self, name):
         path, = self.folder.rglob(f"{name}.ko*")
-        return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+        return read_module(path)
 
     def debug_files(self):
         """vmlinux and md4.ko, from the debug package."""
@@ -70,6 +70,15 @@ class Kernel:
                  f"usr/lib/debug/lib/modules/{self.release}/kernel/crypto/md4.ko")
         folder = self.apt.unpacked(f"{self.package}-dbg", *(f"./{path}" for path in paths))
         return [folder / path for path in paths]
+
+
+def read_module(path):
+    return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+
+
+def pack_initrd(root, initrd):
+    names = "\n".join(str(path.relative_to(root)) for path in root.rglob("*"))
+    output("cpio", "--quiet", "-o", "-H", "newc", "-O", initrd, input=names.encode(), cwd=root)
 
 
 class Results:
@@ -157,9 +166,7 @@ class Guest:
 def boot(guest, script, megabytes, boot_options, *qemu):
     """Runs the script in a guest of either architecture."""
     guest.add("script", (HERE / script).read_bytes())
-    names = "\n".join(str(path.relative_to(guest.root)) for path in guest.root.rglob("*"))
-    output("cpio", "--quiet", "-o", "-H", "newc", "-O", guest.folder / "initrd",
-           input=names.encode(), cwd=guest.root)
+    pack_initrd(guest.root, guest.folder / "initrd")
     with open(guest.folder / "results", "wb") as disk:
         disk.truncate(64 << 20)
     output("timeout", str(TIME_LIMIT), *qemu, "-nic", "none", "-m", str(megabytes),

@@ -5,7 +5,6 @@ twenty times slower, so a test that judges a time or a rate may fail there. Only
 kernel, or a guest that does not finish, makes this fail.
 """
 
-import lzma
 import re
 import shlex
 import shutil
@@ -14,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from guest import HERE, ROOT, kernel_warnings, output
+from guest import HERE, ROOT, kernel_warnings, pack_initrd, read_module
 from packages import Apt
 
 LOG = ROOT / "build/vm/run-in-guest.log"
@@ -25,8 +24,7 @@ def add_module(kernel, name, folder):
     paths = list(kernel.rglob(f"{name}.ko*"))
     if not paths or any(folder.glob(f"*-{name}.ko")):
         return
-    image = paths[0].read_bytes()
-    image = lzma.decompress(image) if paths[0].suffix == ".xz" else image
+    image = read_module(paths[0])
     for needed in re.search(rb"\0depends=([^\0]*)", image)[1].decode().split(","):
         add_module(kernel, needed, folder)
     (folder / f"{len(list(folder.iterdir())):02}-{name}.ko").write_bytes(image)
@@ -39,9 +37,7 @@ def make_initrd(kernel, command, root):
     shutil.copy(shutil.which("busybox"), root)
     shutil.copy(HERE / "host_root_init", root / "init")
     (root / "command").write_text(f"cd {shlex.quote(str(ROOT))} && {shlex.join(command)}\n")
-    names = "\n".join(str(path.relative_to(root)) for path in root.rglob("*"))
-    output("cpio", "--quiet", "-o", "-H", "newc", "-O", root / "initrd", input=names.encode(),
-           cwd=root)
+    pack_initrd(root, root / "initrd")
     return root / "initrd"
 
 
