@@ -55,7 +55,8 @@ void sort_order_insert(struct sort_order *order, enum sort_key key);
 /* Puts `key` in the place of `old`, or only removes `old` if the order has `key` already. */
 void sort_order_replace(struct sort_order *order, enum sort_key old, enum sort_key key);
 
-/* What names a sample's command outside a table: SORT_COMM if rows go by thread, or SORT_PROCESS.
+/*
+ * What names a sample's command outside a table: SORT_COMM if rows go by thread, or SORT_PROCESS.
  */
 enum sort_key sort_order_command_key(const struct sort_order *order);
 

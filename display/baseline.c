@@ -216,7 +216,8 @@ bool baseline_open(const struct settings *settings, struct baseline **baseline, 
 		baseline_free(opened);
 		return false;
 	}
-	/* A live run must not start until it is read. An input waits, and first tells what it has.
+	/*
+	 * A live run must not start until it is read. An input waits, and first tells what it has.
 	 */
 	if (!settings->input)
 		read_all(opened, &(struct run_info){ .settings = settings });

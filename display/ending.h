@@ -12,7 +12,8 @@
 
 #define ENDING_NEVER (INT64_MAX / 2)
 
-/* Before the session or the baseline starts. Until ending_begin_run(), a signal abandons the run.
+/*
+ * Before the session or the baseline starts. Until ending_begin_run(), a signal abandons the run.
  */
 bool ending_open(const struct settings *settings, GError **error);
 void ending_close(void);
@@ -38,7 +39,8 @@ void ending_note_written(void);
  */
 void ending_finish(int status);
 
-/* A thread is stuck in a write, which exit() might try again. So ending_finish() will not return.
+/*
+ * A thread is stuck in a write, which exit() might try again. So ending_finish() will not return.
  */
 void ending_avoid_exit(void);
 

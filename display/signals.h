@@ -14,7 +14,8 @@
  */
 int signals_open(const int *numbers, GError **error);
 
-/* Returns the next signal that has arrived, or 0. `sender` may be NULL, and gets 0 for a terminal.
+/*
+ * Returns the next signal that has arrived, or 0. `sender` may be NULL, and gets 0 for a terminal.
  */
 int signals_read(int fd, pid_t *sender);
 

@@ -95,7 +95,8 @@ int session_destroy(struct session *session)
 	session_stop(session);
 	history_free(session->history);
 	status = source_close(session->source);
-	/* A thread that hangs on a file must not keep ktop from ending, so what it uses is leaked.
+	/*
+	 * A thread that hangs on a file must not keep ktop from ending, so what it uses is leaked.
 	 */
 	if ((!session->line_loader || line_loader_destroy(session->line_loader)) &&
 	    source_free(session->source) && session->free_settings)

@@ -35,6 +35,7 @@ void cancel_stop_steps(void);
 /* The exit status of the user's command, which stays ktop's if the run is abandoned. */
 void cancel_set_status(int status);
 
-/* After cancel_stop_steps(): runs each undo, and returns that status for the caller to exit with.
+/*
+ * After cancel_stop_steps(): runs each undo, and returns that status for the caller to exit with.
  */
 int cancel_undo_all(void);

@@ -1,4 +1,5 @@
-/* What the page's profile tells of the run: of what it is, how it was sampled, and what it lacks.
+/*
+ * What the page's profile tells of the run: of what it is, how it was sampled, and what it lacks.
  */
 #include "display/formats/page_profile.h"
 #include "display/text/diagnostic_advice.h"

@@ -265,7 +265,8 @@ static struct row name_of_task(const struct row *row)
 	return (struct row){ .values = { [SORT_COMM] = row->values[SORT_COMM] } };
 }
 
-/* Sets the change of each task without a partner yet. By name, only if it has the name to itself.
+/*
+ * Sets the change of each task without a partner yet. By name, only if it has the name to itself.
  */
 static void join_tasks(struct diff *diff, struct task_table *now, const struct task_table *before,
 		       struct row (*identify)(const struct row *row))

@@ -169,7 +169,8 @@ static bool is_frozen(const struct ui_state *ui)
 #define TAB(number, view, help) \
 	{ { '0' + (number) }, #number, help, action_show_tab, AHEAD, .argument = (number) },
 
-/* Hints stand in this order, with the view's own after Esc. A narrow screen drops the last first.
+/*
+ * Hints stand in this order, with the view's own after Esc. A narrow screen drops the last first.
  */
 /* clang-format off */
 const struct binding common_keys[] = {

@@ -10,7 +10,8 @@ struct time_bar_range {
 	uint64_t busiest; /* where its busiest slice ends */
 };
 
-/* Makes the timeline follow the zoom, the filters and the search. Cheap if they are as they were.
+/*
+ * Makes the timeline follow the zoom, the filters and the search. Cheap if they are as they were.
  */
 void time_bar_filter(const struct ui_state *ui);
 

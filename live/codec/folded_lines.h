@@ -18,7 +18,8 @@ struct folded_count {
 	unsigned int decimals; /* that the fraction needs */
 };
 
-/* A text that can be read twice: in memory, or the bytes from `start` to `end` of a regular file.
+/*
+ * A text that can be read twice: in memory, or the bytes from `start` to `end` of a regular file.
  */
 struct folded_text {
 	struct span memory;

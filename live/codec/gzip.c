@@ -62,7 +62,8 @@ void gzip_add(struct gzip *gzip, GBytes *plain)
 
 GBytes *gzip_checkpoint(struct gzip *gzip)
 {
-	/* A flush ends on a byte, after which a file needs only an empty last block and the sums.
+	/*
+	 * A flush ends on a byte, after which a file needs only an empty last block and the sums.
 	 */
 	static const uint8_t last_block[] = { 0x03, 0x00 };
 	const uint32_t sums[] = { GUINT32_TO_LE(gzip->stream.adler),

@@ -479,7 +479,8 @@ struct pprof_builder {
 	struct slice *pending;
 	bool all_flat; /* none of them has stacks */
 
-	/* Most frames recur from second to second, so the tree's locations and their ids are kept.
+	/*
+	 * Most frames recur from second to second, so the tree's locations and their ids are kept.
 	 */
 	GArray *ids;
 	unsigned int numbering; /* of the tree, for which `ids` holds */

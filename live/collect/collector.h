@@ -13,7 +13,8 @@
  * NULL.
  */
 struct record_filter_ops {
-	/* Returns the record, a changed copy that is valid until the next call, or NULL to drop it.
+	/*
+	 * Returns the record, a changed copy that is valid until the next call, or NULL to drop it.
 	 */
 	const struct record *(*filter)(void *state, const struct record *record);
 	/* All records up to `time` have been handled. */

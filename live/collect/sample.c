@@ -129,7 +129,8 @@ static bool park(struct sample_pipeline *pipeline, const struct sample_ctx *ctx)
 	ctx->draft->parked++;
 	pipeline->parked_bytes += bytes;
 	g_queue_push_tail_link(&pipeline->parked, &parked->link);
-	/* Each sample of a virtual machine waits for a check, so that alone tells of nothing new.
+	/*
+	 * Each sample of a virtual machine waits for a check, so that alone tells of nothing new.
 	 */
 	if (!ctx->stepped || !ctx->awaited_round || pipeline->parked_bytes > ROUTINE_PARKED_BYTES)
 		pipeline->parked_at = ctx->record->time;

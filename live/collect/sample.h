@@ -89,7 +89,8 @@ void pipeline_sample(struct sample_pipeline *pipeline, const struct record *reco
 void pipeline_switch(struct sample_pipeline *pipeline, const struct record *record,
 		     struct open_slice *draft);
 
-/* Has the runtimes get ready for a process. Until they are, a sample that counts nothing is parked.
+/*
+ * Has the runtimes get ready for a process. Until they are, a sample that counts nothing is parked.
  */
 void pipeline_prepare(struct sample_pipeline *pipeline, int32_t pid, struct open_slice *draft);
 

@@ -1,4 +1,5 @@
-/* Decodes the labels of an imported profile. A payload holds keys and values in turn, as strings.
+/*
+ * Decodes the labels of an imported profile. A payload holds keys and values in turn, as strings.
  */
 #include "live/events/decoder_ops.h"
 

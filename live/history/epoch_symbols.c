@@ -114,7 +114,8 @@ void epoch_symbols_refresh(struct epoch_symbols *symbols)
 
 void epoch_symbols_name_ahead(struct epoch_symbols *symbols)
 {
-	/* Source lines are still to come, and the names of inlined functions depend on their order.
+	/*
+	 * Source lines are still to come, and the names of inlined functions depend on their order.
 	 */
 	if (symbols->frames_named == symbols->fill.frames || symbols->cache->settings->source)
 		return;

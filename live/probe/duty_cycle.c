@@ -176,7 +176,8 @@ static void plan_window(const struct duty *duty, struct duty_probe *probe, doubl
 	} else if (duty->credit >= fmin(shortest_cost, GRACE)) {
 		probe->length = shortest;
 	} else {
-		/* A close may be slow by chance, and other probes may never leave that much credit.
+		/*
+		 * A close may be slow by chance, and other probes may never leave that much credit.
 		 */
 		probe->close_time -= probe->close_time / CLOSE_TIME_DECAY;
 		return;

@@ -788,7 +788,8 @@ static bool take(struct call_tree *tree, enum loss loss, double part, uint32_t s
 	return true;
 }
 
-/* What a part of the callers frees is known only afterwards, and tells how large the next must be.
+/*
+ * What a part of the callers frees is known only afterwards, and tells how large the next must be.
  */
 static void take_callers(struct call_tree *tree, uint32_t target, uint32_t spared)
 {

@@ -352,7 +352,8 @@ static struct change change_of(const struct diff *diff, const struct call_weight
 	};
 }
 
-/* Adds up, for `matched` of struct diff, the weight of each side and the part that has a partner.
+/*
+ * Adds up, for `matched` of struct diff, the weight of each side and the part that has a partner.
  */
 struct overlap {
 	double all[SIDE_COUNT];

@@ -34,7 +34,8 @@ struct diff {
 	 */
 	double matched;
 
-	/* Interned names, from the baseline's to today's. They are NULL until diff_match_names().
+	/*
+	 * Interned names, from the baseline's to today's. They are NULL until diff_match_names().
 	 */
 	GHashTable *processes;
 	GHashTable *objects;

@@ -339,7 +339,8 @@ static inline const struct stack_cursor *cursor_ahead(const struct cursors *curs
 	return &cursors->all[MIN(at + stages * PREFETCH_AHEAD, cursors->count - 1)];
 }
 
-/* A step reads a chain of tables at random. Each stage fetches what the next needs an address from.
+/*
+ * A step reads a chain of tables at random. Each stage fetches what the next needs an address from.
  */
 static inline __attribute__((always_inline)) void
 prefetch_steps(const struct lazy_side *side, const struct cursors *cursors, uint32_t at)

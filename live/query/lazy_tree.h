@@ -17,7 +17,8 @@ void lazy_tree_begin(struct call_tree *tree, int step, enum call_order order);
 void lazy_tree_set_list(struct call_tree *tree, struct stack_list *list,
 			const struct call_copy *how);
 
-/* These four come before any reading. The first adds whole stacks, as call_tree_sum() picks them.
+/*
+ * These four come before any reading. The first adds whole stacks, as call_tree_sum() picks them.
  */
 void lazy_tree_add_all(struct call_tree *tree, location_test *matches, const void *context);
 

@@ -134,7 +134,8 @@ struct omitted_rows {
 	uint64_t self;
 };
 
-/* Rows come by the time of their timed calls, then by self, then by children, then by their values.
+/*
+ * Rows come by the time of their timed calls, then by self, then by children, then by their values.
  */
 struct table {
 	struct totals totals;

@@ -325,7 +325,8 @@ struct row_trees *query_row_trees(struct history *history, const struct query *q
 	return trees;
 }
 
-/* What the row's tree should hold. No row counts the samples of its children, so that is a guess.
+/*
+ * What the row's tree should hold. No row counts the samples of its children, so that is a guess.
  */
 static struct call_weights whole_of(const struct row_trees *trees, const struct row *row,
 				    const struct totals *totals)

@@ -51,7 +51,8 @@ static uint32_t put_callers(struct stack_list *list, const struct location *inli
 	return at + 1;
 }
 
-/* Lists the nodes from the stack's own out to the first that has a place, and returns that place.
+/*
+ * Lists the nodes from the stack's own out to the first that has a place, and returns that place.
  */
 static struct place add_run(struct stack_list *list, uint32_t stack)
 {

@@ -30,6 +30,7 @@ int command_destroy(struct command *command);
 bool command_release(struct command *command, GError **error);
 bool command_has_ended(const struct command *command);
 
-/* Whether it has exited, rather than been killed. It waits a moment for an exit that is under way.
+/*
+ * Whether it has exited, rather than been killed. It waits a moment for an exit that is under way.
  */
 bool command_has_finished(const struct command *command);

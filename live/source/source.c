@@ -131,7 +131,8 @@ int source_close(struct source *source)
 
 bool source_free(struct source *source)
 {
-	/* A worker that hangs on a file must not keep ktop from ending, so what it uses is leaked.
+	/*
+	 * A worker that hangs on a file must not keep ktop from ending, so what it uses is leaked.
 	 */
 	if (source->requests && !requests_destroy(source->requests))
 		return false;

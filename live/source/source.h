@@ -63,7 +63,8 @@ struct source_ops {
 	/* Optional. The collector thread has started. */
 	bool (*started)(struct source *source, GError **error);
 
-	/* Optional. Updates `status`, and adds to the history what arrives apart from its slices.
+	/*
+	 * Optional. Updates `status`, and adds to the history what arrives apart from its slices.
 	 */
 	void (*update)(struct source *source, struct history *history, bool ended);
 
@@ -78,7 +79,8 @@ extern const struct source_ops live_source_ops;
 extern const struct source_ops perf_data_source_ops;
 extern const struct source_ops profile_source_ops;
 
-/* The order of --sort. Folded stacks name only threads, so a comparison with them goes by thread.
+/*
+ * The order of --sort. Folded stacks name only threads, so a comparison with them goes by thread.
  */
 struct sort_order source_sort_order(const struct settings *settings);
 
@@ -109,7 +111,8 @@ bool source_set_events(struct source *source, const struct sampling *sampling, G
 bool source_set_recorded(struct source *source, const struct perf_data_info *recorded,
 			 const char *no_stacks, GError **error);
 
-/* For open(), after the events are set. Without workers, the collector thread reads files itself.
+/*
+ * For open(), after the events are set. Without workers, the collector thread reads files itself.
  */
 void source_make_collector(struct source *source, unsigned int workers, uint64_t start, bool local);
 

@@ -210,7 +210,8 @@ struct slice *slice_sum(const GList *first, const GList *end)
 
 			if (last && (last->epoch != samples->epoch || last->flat != samples->flat))
 				slice_add_epoch_samples(sum, last, entries, &scratch);
-			/* Where time was read backwards, an earlier slice knows more of its epoch.
+			/*
+			 * Where time was read backwards, an earlier slice knows more of its epoch.
 			 */
 			if (!entries->len ||
 			    epoch_bytes(&samples->fill) >= epoch_bytes(&last->fill))

@@ -63,7 +63,8 @@ char *task_stats_name_new(const char *text);
 bool task_stats_name_set(char **name, const char *text);
 
 struct task_stats_line {
-	/* Its names are from task_stats_name_new(). Lines that share `comm` agree in all the rest.
+	/*
+	 * Its names are from task_stats_name_new(). Lines that share `comm` agree in all the rest.
 	 */
 	struct task task;
 	struct task_stats task_stats;

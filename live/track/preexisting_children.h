@@ -9,6 +9,7 @@
 /* Leaves out those that are targets themselves. 0 if the kernel does not list children. */
 unsigned int preexisting_children_count(const struct target_settings *target);
 
-/* Adds to an array of pid_t the descendants of its processes that were born at that time or later.
+/*
+ * Adds to an array of pid_t the descendants of its processes that were born at that time or later.
  */
 void children_add_descendants(GArray *pids, uint64_t born_since);

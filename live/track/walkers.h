@@ -31,7 +31,8 @@ uint64_t walkers_changed_at(const struct walkers *walkers);
  */
 uint64_t walkers_added_at(struct walkers *walkers, int32_t pid, struct walker_process *entry);
 
-/* Worker threads. The thread pointers of the added processes, by tid; none if the kernel refuses.
+/*
+ * Worker threads. The thread pointers of the added processes, by tid; none if the kernel refuses.
  */
 GHashTable *walkers_list_threads(struct walkers *walkers);
 

@@ -22,7 +22,8 @@ struct extent {
 
 typedef bool thread_test(const struct evidence *evidence, const struct thread_times *thread);
 
-/* Of the threads that pass `test`, which may be NULL, and spend at least `share` of their time so.
+/*
+ * Of the threads that pass `test`, which may be NULL, and spend at least `share` of their time so.
  */
 struct extent extent_measure(const struct evidence *evidence, const struct group *group,
 			     unsigned int activities, double share, thread_test *test);

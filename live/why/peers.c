@@ -13,7 +13,8 @@
 
 #define LOOKUP_TIME (250 * NSEC_PER_MSEC)
 
-/* A server may have a million sockets. Listeners come first, so a part of a table is still right.
+/*
+ * A server may have a million sockets. Listeners come first, so a part of a table is still right.
  */
 #define TABLE_LINES_MAX 20000
 #define DESCRIPTORS_MAX 1024

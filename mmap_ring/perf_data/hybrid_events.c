@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* PMU/NAME[,TERMS]/MODIFIERS. A raw encoding has no name, and means different things to each PMU.
+/*
+ * PMU/NAME[,TERMS]/MODIFIERS. A raw encoding has no name, and means different things to each PMU.
  */
 #define ON_CORE_PMU "^(?:cpu_|armv\\d+_|apple_)\\w+/([\\w.-]+)(?::(\\w*))?(?:,([^/]*))?/:?(\\w*)$"
 

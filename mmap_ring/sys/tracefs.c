@@ -8,7 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Before 2.36, glibc has neither fsopen() nor its flags. From then on, the two headers can clash.
+/*
+ * Before 2.36, glibc has neither fsopen() nor its flags. From then on, the two headers can clash.
  */
 #ifndef FSOPEN_CLOEXEC
 #include <linux/mount.h>

@@ -18,7 +18,8 @@ uint64_t uprobe_cost_of(struct uprobe_cost *cost, bool stepped);
 
 void uprobe_cost_clear(struct uprobe_cost *cost);
 
-/* They do nothing, and begin with one such instruction. Having no landing pad, call them directly.
+/*
+ * They do nothing, and begin with one such instruction. Having no landing pad, call them directly.
  */
 void uprobe_stub_emulated(void);
 void uprobe_stub_stepped(void);

@@ -27,7 +27,8 @@ static inline uint64_t die_ranges_budget(uint64_t dwarf_bytes)
  */
 void spans_sort(GArray *spans);
 
-/* Appends a struct die_span for each range that has code. Each that is read counts against `left`.
+/*
+ * Appends a struct die_span for each range that has code. Each that is read counts against `left`.
  */
 void die_add_spans(const struct die *die, GArray *spans, uint64_t owner, uint64_t *left);
 

@@ -48,7 +48,8 @@ static uint64_t member_size(int fd, uint64_t start, uint64_t offset)
 		loads |= segment->p_type == PT_LOAD && offset - start < end;
 		size = MAX(size, end);
 	}
-	/* Most linkers put the section headers last, but lld and Go put some sections after them.
+	/*
+	 * Most linkers put the section headers last, but lld and Go put some sections after them.
 	 */
 	for (unsigned int i = 0; loads && i < header.e_shnum; i++) {
 		Elf64_Shdr section;

@@ -27,7 +27,8 @@ struct elf_file {
 	const uint8_t *build_id;
 	size_t build_id_size;
 	uint64_t read_limit; /* the most that may be read or inflated of it at once */
-	/* Of a member of an archive: `fd` is then a copy, and `status` the archive's but for size.
+	/*
+	 * Of a member of an archive: `fd` is then a copy, and `status` the archive's but for size.
 	 */
 	uint64_t member_offset;
 	char *member_name;

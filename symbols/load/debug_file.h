@@ -30,7 +30,8 @@ bool debug_file_fits(const struct elf_file *binary, const struct elf_file *debug
 struct elf_file *debug_file_find_shared(const struct debug_search *search,
 					const struct elf_file *dwarf, const char *path);
 
-/* Indexes `dwarf` with its dwz, .dwp and .dwo files. Returns NULL and sets `reason` if it cannot.
+/*
+ * Indexes `dwarf` with its dwz, .dwp and .dwo files. Returns NULL and sets `reason` if it cannot.
  */
 struct dwarf_index *debug_file_index(const struct debug_search *search,
 				     const struct elf_file *dwarf, const char *path,

@@ -132,7 +132,8 @@ static bool morestack_rewrite(struct runtime *runtime, const struct runtime_samp
 		walkers->sampled(walkers->context, sample->now);
 	if (sample->walk && sample->walk->cookie == target->entry.cookie)
 		*end = append_goroutine(sample, stack);
-	/* The frames that the walker copied are final: a module that they lack is not waited for.
+	/*
+	 * The frames that the walker copied are final: a module that they lack is not waited for.
 	 */
 	if (*end == UNWIND_TABLE_PENDING)
 		*end = UNWIND_STACK_UNREAD;

@@ -56,7 +56,8 @@ static uint32_t fingerprint_of(const struct cursor *record)
 	return crc32(0, record->bytes - PREFIX_SIZE, PREFIX_SIZE + record->size);
 }
 
-/* It describes the next function to be loaded. Its .eh_frame_hdr, which comes last, is not needed.
+/*
+ * It describes the next function to be loaded. Its .eh_frame_hdr, which comes last, is not needed.
  */
 static void parse_unwinding_info(struct jit_parse *parse, struct cursor *record)
 {

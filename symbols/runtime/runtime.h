@@ -113,7 +113,8 @@ struct runtime_ops {
 	unsigned int processes_max;
 	bool reads_only_files;
 
-	/* While unwinding: CFI for generated code. The sample has only its pid, program and time.
+	/*
+	 * While unwinding: CFI for generated code. The sample has only its pid, program and time.
 	 */
 	bool (*find_cfi)(struct runtime *runtime, const struct runtime_sample *sample,
 			 uint64_t address, struct cfi_entry *entry);

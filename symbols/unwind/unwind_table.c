@@ -20,7 +20,8 @@
 #define SIGRETURN_LEAD 4
 #define SIGRETURN_SPAN 16
 
-/* Boost.Context's fibers, such as PHP's, return into so many bytes at the end of make_fcontext().
+/*
+ * Boost.Context's fibers, such as PHP's, return into so many bytes at the end of make_fcontext().
  */
 #define FIBER_EXIT_SIZE 11
 

@@ -1,4 +1,5 @@
-/* hard_frames CASE MILLISECONDS: spends its time beyond one kind of frame that is hard to unwind.
+/*
+ * hard_frames CASE MILLISECONDS: spends its time beyond one kind of frame that is hard to unwind.
  */
 #include "hard_frames.h"
 

@@ -1,4 +1,5 @@
-/* many_stacks COUNT: takes so many page faults, each at the end of its own path of heads and tails.
+/*
+ * many_stacks COUNT: takes so many page faults, each at the end of its own path of heads and tails.
  */
 #include <sys/mman.h>
 

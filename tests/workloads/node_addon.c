@@ -1,4 +1,5 @@
-/* A node add-on whose callBack(f) calls f. It declares what it uses of Node-API, which is stable.
+/*
+ * A node add-on whose callBack(f) calls f. It declares what it uses of Node-API, which is stable.
  */
 #include <stddef.h>
 

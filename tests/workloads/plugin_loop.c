@@ -1,4 +1,5 @@
-/* plugin_loop ROUNDS LIBRARY...: after a go, spends 3 ms a round in each library's plugin_work().
+/*
+ * plugin_loop ROUNDS LIBRARY...: after a go, spends 3 ms a round in each library's plugin_work().
  */
 #include <dlfcn.h>
 

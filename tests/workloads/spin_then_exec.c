@@ -1,4 +1,5 @@
-/* spin_then_exec PROGRAM [ARGUMENT...]: once told to go, spins for 200 ms and becomes the program.
+/*
+ * spin_then_exec PROGRAM [ARGUMENT...]: once told to go, spins for 200 ms and becomes the program.
  */
 #include "workload.h"
 

@@ -35,6 +35,7 @@ bool background_free(struct background *background);
 void background_start(struct background *background, struct background_task *task,
 		      void (*work)(void *context), void *context);
 
-/* Cancels the task, and waits for it until that clock_ms() at most. Returns whether it has ended.
+/*
+ * Cancels the task, and waits for it until that clock_ms() at most. Returns whether it has ended.
  */
 bool background_stop(struct background *background, struct background_task *task, int64_t deadline);

@@ -219,7 +219,8 @@ static void *run(void *argument)
 	return NULL;
 }
 
-/* Any thread. False if the thread is stuck in a write; the terminal's modes are restored even so.
+/*
+ * Any thread. False if the thread is stuck in a write; the terminal's modes are restored even so.
  */
 static bool wait_for_stop(struct terminal_thread *thread)
 {

@@ -72,7 +72,8 @@ static uint32_t parent_of(const struct tree_view *view, uint32_t node)
 	return call_tree_parent(view->tree.calls, node);
 }
 
-/* These two give CALL_ROOT in place of a node that has no weight, as all later siblings have none.
+/*
+ * These two give CALL_ROOT in place of a node that has no weight, as all later siblings have none.
  */
 static uint32_t first_child(const struct tree_view *view, uint32_t node)
 {

@@ -1,4 +1,5 @@
-/* The columns of the processes view: which are shown, their cells and their order. Display thread.
+/*
+ * The columns of the processes view: which are shown, their cells and their order. Display thread.
  */
 #pragma once
 

@@ -581,7 +581,8 @@ static struct expr *parse_list(struct parser *parser, struct expr *list, char cl
 	return list;
 }
 
-/* A literal has the first of int, unsigned int, long and unsigned long that it may have and fits.
+/*
+ * A literal has the first of int, unsigned int, long and unsigned long that it may have and fits.
  */
 static struct expr *parse_number(struct parser *parser)
 {

@@ -99,7 +99,8 @@ static bool moves_to_sp(const uint8_t *bytes, unsigned int size, uint8_t number)
 	       dwarf_number((bytes[0] & 1) << 3 | (bytes[2] & 7)) == number;
 }
 
-/* Once it is back in the SP, the caller's SP outlasts the call that finds an exception's handler.
+/*
+ * Once it is back in the SP, the caller's SP outlasts the call that finds an exception's handler.
  */
 static void follow_sender_sp(struct frame_rule *rule, const uint8_t *bytes,
 			     const struct scan_instruction *instruction)

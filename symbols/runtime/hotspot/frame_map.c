@@ -209,7 +209,8 @@ static void sweep_note_jump(struct sweep *sweep, uint64_t target)
 	sweep->jumped_to[target] = index;
 }
 
-/* The JVM overwrites an entry with a shorter jump, so decoding starts afresh at each known place.
+/*
+ * The JVM overwrites an entry with a shorter jump, so decoding starts afresh at each known place.
  */
 static uint32_t next_known_place(const struct frame_layout *layout, uint32_t offset, uint32_t end)
 {

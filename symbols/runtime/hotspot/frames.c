@@ -228,7 +228,8 @@ static enum unwind_end step_interrupted(struct vm_walk *walk, const struct hotsp
 		return UNWIND_GO_ON;
 	}
 	end = find_caller(walk, &rule, CALLEE_JAVA, &caller);
-	/* If the frame does not fit code that was read later, the sample may have run other code.
+	/*
+	 * If the frame does not fit code that was read later, the sample may have run other code.
 	 */
 	if (end == UNWIND_NO_CFI && rule.state != FRAME_UNKNOWN && blob->entry.read_at > walk->time)
 		return end_unknown(walk, end);

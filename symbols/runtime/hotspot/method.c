@@ -127,7 +127,8 @@ static bool parameters_equal(const char *left, const char *right, bool qualified
 	return g_string_equal(a, b);
 }
 
-/* As much as tells a method from its overloads. A bridge that differs only in its result is none.
+/*
+ * As much as tells a method from its overloads. A bridge that differs only in its result is none.
  */
 static void append_distinction(GString *name, const char *descriptor, const GPtrArray *overloads)
 {

@@ -16,7 +16,8 @@ static void append_dotted(GString *out, const char *start, const char *end)
 		g_string_append_c(out, *start == '/' ? '.' : *start);
 }
 
-/* A hidden class ends in "+0x" and an address. Until 20, a lambda's has "$" and a count before it.
+/*
+ * A hidden class ends in "+0x" and an address. Until 20, a lambda's has "$" and a count before it.
  */
 static const char *class_name_end(const char *class)
 {

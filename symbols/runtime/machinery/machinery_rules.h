@@ -29,10 +29,12 @@ struct machinery_rules {
 	/* Of a function that no rule or table names, and that no other function is seen to use. */
 	enum function_role default_role;
 	bool builtins_have_frames; /* the walker reports its functions that are written in C */
-	/* So many pointers to functions in a row are the handlers of its opcodes; 0 if it has none.
+	/*
+	 * So many pointers to functions in a row are the handlers of its opcodes; 0 if it has none.
 	 */
 	unsigned int opcode_count_min;
-	/* Tries whether a table of built-in functions is at this address in the data; may be NULL.
+	/*
+	 * Tries whether a table of built-in functions is at this address in the data; may be NULL.
 	 */
 	void (*read_table)(struct function_sorter *sorter, const struct call_graph *graph,
 			   uint64_t address);

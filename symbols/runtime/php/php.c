@@ -11,7 +11,8 @@ static const struct php_offsets known_offsets[] = {
 #include "symbols/runtime/php/php_offsets.inc"
 };
 
-/* Each built-in extension has the text that tells which extensions fit, such as "API20220829,NTS".
+/*
+ * Each built-in extension has the text that tells which extensions fit, such as "API20220829,NTS".
  */
 static const struct php_offsets *find_offsets(const struct elf_file *file)
 {

@@ -43,7 +43,8 @@ struct v8_hints {
 	uint64_t feedback[2];
 };
 
-/* The code on the heap that has `pc` now. NULL for builtins and WebAssembly, which are not there.
+/*
+ * The code on the heap that has `pc` now. NULL for builtins and WebAssembly, which are not there.
  */
 struct v8_code *v8_code_at(struct v8_heap *heap, uint64_t pc, const struct v8_hints *hints);
 

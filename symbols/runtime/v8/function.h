@@ -1,4 +1,5 @@
-/* Names a JavaScript function from its SharedFunctionInfo, which all its closures share. Workers.
+/*
+ * Names a JavaScript function from its SharedFunctionInfo, which all its closures share. Workers.
  */
 #pragma once
 

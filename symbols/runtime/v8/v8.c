@@ -1,4 +1,5 @@
-/* node, as a virtual machine: recognises its binary, and reads the entries that frames.c asks for.
+/*
+ * node, as a virtual machine: recognises its binary, and reads the entries that frames.c asks for.
  */
 #include "symbols/runtime/v8/v8.h"
 

@@ -182,7 +182,8 @@ WALK_INLINE enum walker_end perl_find_interpreter(struct walk *walk)
 	     walk_u64(walk, walk_u64(walk, info + at->info_stack) + at->sv_value) != stack))
 		return WALKER_CONTINUE;
 	walk->hint = slot;
-	/* One that runs no code has its own jump buffer. Threads borrow such ones, to share data.
+	/*
+	 * One that runs no code has its own jump buffer. Threads borrow such ones, to share data.
 	 */
 	if (walk_u64(walk, perl + at->interpreter_env) - perl < layout->interpreter_extent)
 		return WALKER_NO_THREAD;

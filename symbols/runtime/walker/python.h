@@ -349,7 +349,8 @@ WALK_INLINE uint64_t python_hash_file(struct walk *walk, const struct python_lay
 	return state->file_hash;
 }
 
-/* Of the loaded frame. From 3.11 on it is an address, until python_add_code() takes off the base.
+/*
+ * Of the loaded frame. From 3.11 on it is an address, until python_add_code() takes off the base.
  */
 WALK_INLINE uint64_t python_instruction(struct walk *walk, const struct python_layout *layout)
 {
@@ -421,7 +422,8 @@ WALK_INLINE enum walker_end python_take_frame(struct walk *walk, const struct py
 		state->at_entry = on_c_stack || !layout->entry_owner;
 
 	if (on_c_stack) {
-		/* From 3.15 on, each chain ends in such a frame that is part of the thread state.
+		/*
+		 * From 3.15 on, each chain ends in such a frame that is part of the thread state.
 		 */
 		if (layout->minor >= 15 && !state->frame)
 			return WALKER_CONTINUE;

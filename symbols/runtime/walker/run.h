@@ -3,6 +3,7 @@
 
 #include "symbols/runtime/walker/walk.h"
 
-/* The caller has filled in the memory, the thread, the process and the hint, and frees the record.
+/*
+ * The caller has filled in the memory, the thread, the process and the hint, and frees the record.
  */
 struct walker_record *walker_run(struct walk *walk);

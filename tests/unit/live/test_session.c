@@ -130,7 +130,8 @@ static void switch_and_check(struct session *session)
 	assert_int_equal(stacks_in_totals(session), sums.samples[true]);
 	assert_int_equal(info->status->dump_size, info->run->settings->stacks.dump_size);
 	assert_true(sums.complete >= sums.samples[true] * 9 / 10);
-	/* One thread cannot have run for longer than the run, as it would if both events counted.
+	/*
+	 * One thread cannot have run for longer than the run, as it would if both events counted.
 	 */
 	assert_true(sums.weight <= session_newest(session) - info->run->start + 10 * NSEC_PER_MSEC);
 	assert_true(sums.ticks >= sums.samples[false] + sums.samples[true]);

@@ -1,7 +1,8 @@
 #include "live/events/wait_reason.h"
 #include "tests/unit/support/unit.h"
 
-/* Innermost first. A user frame starts with a plus, its object and a bar; either name may be empty.
+/*
+ * Innermost first. A user frame starts with a plus, its object and a bar; either name may be empty.
  */
 static const char *reason_for(const char *stack)
 {

@@ -94,7 +94,8 @@ TEST(a_slow_kernel_is_paid_for)
 	assert_held((struct program){ 1, STEP, STEP, 30 * NSEC_PER_MSEC }, 2);
 }
 
-/* The other probe spends all the credit that this one would have to save for a second slow close.
+/*
+ * The other probe spends all the credit that this one would have to save for a second slow close.
  */
 TEST(one_slow_close_does_not_keep_a_probe_out_for_good)
 {

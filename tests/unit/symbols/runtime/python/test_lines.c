@@ -1,4 +1,5 @@
-/* The tables are what each version made of one function, and the lines are its PyCode_Addr2Line().
+/*
+ * The tables are what each version made of one function, and the lines are its PyCode_Addr2Line().
  */
 #include "symbols/runtime/python/lines.h"
 
