@@ -1,5 +1,5 @@
 /*
- * Makes things that never come again, for ever, at a pace that takes 4 to 10% of a core.
+ * Makes things that never come again, for ever, at a pace that takes up to 10% of a core.
  *
  *   churn processes          50 programs a second, each with a thread in brief_work()
  *   churn libraries PATH     10 copies a second of serial.c's library; N.so spins in work_N()
@@ -114,7 +114,8 @@ static NAMED void run_generated(char *code, const char *name, int map)
 	dprintf(map, "%lx %lx %s\n", (long)code, SLOT_SIZE, name);
 	prctl(PR_SET_NAME, name);
 	usleep(95000);
-	for (int64_t end = cpu_microseconds() + 4000; cpu_microseconds() < end;)
+	/* A sample makes ktop read the map, and Java's stacks lower the rate to 250 Hz. */
+	for (int64_t end = cpu_microseconds() + 10000; cpu_microseconds() < end;)
 		((void (*)(long))code)(1000000);
 }
 
