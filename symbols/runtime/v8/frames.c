@@ -10,6 +10,7 @@
  */
 #include "config/base/clock.h"
 #include "symbols/runtime/v8/v8.h"
+#include "symbols/unwind/code_without_cfi.h"
 #include "symbols/unwind/unwind_rule.h"
 
 enum slot {
@@ -83,12 +84,16 @@ static bool is_calm(const struct vm_walk *walk)
 	       walk->history.reused_at + CALM_TIME < walk->time;
 }
 
-/* That no reuse has been seen proves little while the process has hardly been watched. */
-static uint64_t trusted_lag(const struct vm_walk *walk)
+/*
+ * That no reuse has been seen proves little while the process has hardly been watched. The code
+ * must then be of a script that was there before the sample.
+ */
+static uint64_t trusted_lag(const struct vm_walk *walk, const struct v8_entry *entry)
 {
-	return is_calm(walk) && walk->history.first_read_at + CALM_TIME < walk->time
-		       ? LATE_READ_TIME
-		       : 0;
+	bool is_watched = walk->history.first_read_at + CALM_TIME < walk->time;
+
+	return is_calm(walk) && (is_watched || entry->script_seen_at < walk->time) ? LATE_READ_TIME
+										   : 0;
 }
 
 /*
@@ -100,7 +105,7 @@ static uint64_t trusted_lag(const struct vm_walk *walk)
 static const struct v8_entry *check_age(const struct vm_walk *walk, const struct v8_entry *entry,
 					bool is_vouched)
 {
-	if (!entry || entry->base.read_at <= walk->time + trusted_lag(walk))
+	if (!entry || entry->base.read_at <= walk->time + trusted_lag(walk, entry))
 		return entry;
 	if (walk->history.reused_at > walk->time && entry->script_seen_at > walk->time)
 		return NULL;
@@ -353,13 +358,26 @@ static enum unwind_end step_builtin(struct vm_walk *walk, const struct builtins 
 	return step_from(walk, place);
 }
 
-/* Without a frame, the slots are the caller's. */
+static bool fits_return_address(const struct vm_walk *walk, const struct v8_entry *entry)
+{
+	struct scanned_code range = entry->instructions;
+	const struct code_without_cfi code = { .ranges = &range, .count = 1 };
+
+	return !walk->after_call || code_without_cfi_follows_call(&code, walk->registers[ARCH_PC]);
+}
+
+/*
+ * Without a frame, the slots are the caller's. A closure does not tell two compilations of its
+ * function apart, which may inline different callees.
+ */
 static const struct v8_entry *check_compiled(struct vm_walk *walk, const struct v8_entry *entry,
 					     bool has_frame)
 {
 	struct vm_key key = key_of(walk, V8_KEY_PC, walk->registers[ARCH_PC] - walk->after_call);
 	uint64_t closure = has_frame ? slot_of(walk, SLOT_CLOSURE) : 0;
 
+	if (entry->base.read_at > walk->time && !fits_return_address(walk, entry))
+		return NULL;
 	if (entry->code->kind != V8_CODE_BASELINE)
 		return check_age(walk, entry, closure && closure == entry->closure);
 	if (closure)
@@ -396,17 +414,15 @@ static bool may_lack_frame(const struct vm_walk *walk)
 }
 
 /*
- * The code is gone, or is not on the heap, as WebAssembly's is not. Baseline code still has its
- * bytecode in its frame.
+ * The code is gone, or is not on the heap, as WebAssembly's is not. The frame cannot name it: if it
+ * was optimised, it lacks the inlined calls, and another closure may have moved to its address.
  */
 static enum unwind_end step_unknown(struct vm_walk *walk)
 {
 	if (!frame_is_function(walk))
 		return VM_NATIVE;
-	if (walk->after_call || !may_lack_frame(walk))
-		return step_as_guest(walk);
 	vm_emit_unknown(walk);
-	walk->skipped = true;
+	walk->skipped |= !walk->after_call && may_lack_frame(walk);
 	return step_by_record(walk);
 }
 

@@ -95,4 +95,4 @@ def test_an_unknown_version_is_told_and_not_read(ktop, workloads, classes, home)
     workload = workloads.start(copy / "bin/java", *QUIET, "-cp", classes, "Names", "kinds")
     run = ktop.watch("-g", "-p", workload.pid).until_samples(500).stop()
     assert run.profile.rows(dso="[java]") == []
-    assert "libjvm.so is unknown" in run.stderr
+    assert "HotSpot 11 to 25" in run.stderr

@@ -76,9 +76,10 @@ def with_leaf(samples, name):
 
 
 def assert_callers(samples):
+    """A child may end before its outer frames are read, which are then [unknown]."""
     for sample in samples:
         names = own_names(sample)
-        calls = list(zip([None, *names], names))[is_marked(sample):]
+        calls = list(zip([None, *names], names))[is_marked(sample) or "[unknown]" in sample.names:]
         assert all(caller in CALLERS[callee] for caller, callee in calls), sample.names
 
 
