@@ -1,5 +1,7 @@
 #include "live/collect/collector.h"
 
+#include <malloc.h>
+
 #include "config/base/clock.h"
 #include "live/cputime/cpu_time.h"
 
@@ -323,8 +325,12 @@ static void housekeep(struct collector *collector, uint64_t time)
 	if (time < collector->next_sweep)
 		return;
 	collector->next_sweep = time + SWEEP_PERIOD;
-	if (++collector->sweeps % EPOCH_SWEEPS == 0)
+	if (++collector->sweeps % EPOCH_SWEEPS == 0) {
 		interner_next_epoch(&collector->pipeline.interner);
+		/* Otherwise the gaps between long-lived blocks stay resident. */
+		if (collector->tasks.local)
+			malloc_trim(0);
+	}
 	cgroups_sweep(&collector->pipeline.cgroups, time);
 	if (collector->pipeline.cpu_time)
 		cpu_time_sweep(collector->pipeline.cpu_time);

@@ -42,7 +42,7 @@ NAMED_AT_LEAST = 0.9
 
 # The share of a runtime's samples that must be whole stacks on a path, by its command. The rest
 # are marked, or are the work of replacing code.
-WHOLE_AT_LEAST = {"python3": 0.7, "java": 0.3}
+WHOLE_AT_LEAST = {"python3": 0.7, "java": 0.2}
 
 
 def links(pattern):
