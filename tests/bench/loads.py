@@ -8,6 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from cgroups import cgroup
 from measure import cpu_seconds, running
 
 HERE = Path(__file__).resolve().parent
@@ -18,10 +19,10 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 class Load:
     """`target` is the flags that aim a profiler at it, and work() counts what it has done."""
 
-    def __init__(self, work, pid=None):
+    def __init__(self, work, pid):
         self.work = work
         self.pid = pid
-        self.target = ["-p", str(pid)] if pid else ["-a"]
+        self.target = ["-p", str(pid)]
 
     def cpu(self):
         """The CPU time that a profiler with those flags has to account for."""
@@ -85,24 +86,37 @@ def maze():
         yield Load(walks, process.pid)
 
 
+class CgroupLoad(Load):
+    """With -a, ktop would also sample the benchmark, and load its Python walker while measured."""
+
+    def __init__(self, work, pid, folder):
+        super().__init__(work, pid)
+        self.folder = folder
+        self.target = ["-e", "cpu-clock", "-G", folder.name]
+
+    def cpu(self):
+        return int((self.folder / "cpu.stat").read_text().split()[1]) / 1e6
+
+
 @contextlib.contextmanager
-def storm():
-    """Runs /bin/true again and again."""
+def repeated(*argv):
     program = built("storm", lambda: HERE / "storm.c", "-O2")
     runs = counter_of(BUILD / "storm.count")
-    with running([program, BUILD / "storm.count", "/bin/true"]):
-        yield Load(runs)
+    enter = ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"']
+    with cgroup() as folder, \
+            running([*enter, folder, program, BUILD / "storm.count", *argv]) as process:
+        yield CgroupLoad(runs, process.pid, folder)
+
+
+def storm():
+    return repeated("/bin/true")
 
 
 COMPILE = ["g++", "-O2", "-c", str(HERE / "templates.cc"), "-o", "/dev/null"]
 
 
-@contextlib.contextmanager
 def compiling():
-    program = built("storm", lambda: HERE / "storm.c", "-O2")
-    counter_of(BUILD / "compile.count")
-    with running([program, BUILD / "compile.count", *COMPILE]):
-        yield Load(None)
+    return repeated(*COMPILE)
 
 
 def write_giant(functions=500_000):

@@ -27,11 +27,8 @@ def running(argv, **popen):
 
 
 def cpu_seconds(pid):
-    """Of all of a process's threads, ended ones too; with no pid, of the whole machine."""
-    if pid:
-        return time.clock_gettime(~pid << 3 | 2)
-    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
-    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
+    """Of all of a process's threads, ended ones too."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def megabytes(pid, field):
