@@ -1,22 +1,19 @@
 """What needs DWARF: annotation, --inline and setting probes, beside perf."""
 
-import os
 import re
 import shutil
 import subprocess
-import time
 from statistics import median
 
 import large_program
 import loads
 from common import KTOP, RATE, ROUNDS, STACKS, row, table
 from loads import BUILD, QUIET
-from measure import running
+from timed_run import timed_run
 
 PATIENCE = 15  # seconds
 ONE_ROUND_ABOVE = 2
 MEGABYTES = 48, 480
-PEAK = BUILD / "peak.txt"
 PYTHON_LOOP = """
 def fib(n):
     return n if n < 2 else fib(n - 1) + fib(n - 2)
@@ -25,28 +22,12 @@ for i in range(30):
 """
 
 
-def run_once(argv, status):
-    """Wall and CPU seconds, and peak megabytes; or None if it takes too long."""
-    start = time.monotonic()
-    # A child of this script starts with the script's peak, so a small program reports it.
-    with running(["time", "-q", "-f", "%M", "-o", PEAK, "timeout", "-s", "KILL", PATIENCE, *argv],
-                 **QUIET) as process:
-        _, ended, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(ended)
-    wall = time.monotonic() - start
-    if wall >= PATIENCE:
-        return None
-    if status is not None and process.returncode != status:
-        raise subprocess.CalledProcessError(process.returncode, argv)
-    return wall, usage.ru_utime + usage.ru_stime, int(PEAK.read_text()) / 1024
-
-
 def cell(argv, status=0):
-    runs = [run_once(argv, status)]
+    runs = [timed_run(argv, PATIENCE, status)]
     if not runs[0]:
         return f"over {PATIENCE}"
     while len(runs) < ROUNDS and runs[0][0] < ONE_ROUND_ABOVE:
-        runs.append(run_once(argv, status))
+        runs.append(timed_run(argv, PATIENCE, status))
     return "{:.2f} / {:.2f}, {:.0f} MB".format(*map(median, zip(*runs)))
 
 

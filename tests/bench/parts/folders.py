@@ -14,6 +14,7 @@ from statistics import median
 from common import ENGINE, KTOP, ROUNDS, on_a_terminal, row, table
 from loads import BUILD, COMPILE, HERE, QUIET
 from measure import running
+from timed_run import timed_run
 
 FOLDERS = BUILD / "folders"
 WRITER = Path(ENGINE).with_name("days")
@@ -62,17 +63,6 @@ def write_folder(programs, rate, minutes):
     return folder
 
 
-def finish(argv):
-    """The seconds that a command takes, its CPU seconds and its peak megabytes."""
-    start = time.monotonic()
-    with running(argv, **QUIET) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, argv)
-    return time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def show(folder):
     """The seconds to the first rows and to the end of reading, and whether all of it fits."""
     start, first, seen = time.monotonic(), None, b""
@@ -109,7 +99,7 @@ def peer_seconds(folder, minutes):
     if minutes >= DAY:
         return "not run"
     argv = ["go", "tool", "pprof", "-top", "-symbolize=none", *sorted(folder.iterdir())]
-    return f"{finish(argv)[0]:.1f}"
+    return f"{timed_run(argv)[0]:.1f}"
 
 
 def folders():
@@ -120,8 +110,8 @@ def folders():
         folder = write_folder(programs, rate, minutes)
         rounds = ROUNDS if minutes <= DAY else 1
         report = [KTOP, "--input", folder, "--batch"]
-        seconds, cpu, peak = medians(rounds, finish, report)
-        part, *_ = medians(rounds, finish, report + FIVE_MINUTES)
+        seconds, cpu, peak = medians(rounds, timed_run, report)
+        part, *_ = medians(rounds, timed_run, report + FIVE_MINUTES)
         first, whole, fits = medians(rounds, show, folder)
         row(name, f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.0f}",
             f"{seconds:.1f}", f"{cpu:.1f}", f"{peak:.0f}", peer_seconds(folder, minutes),

@@ -3,12 +3,12 @@
 import os
 import select
 import shutil
-import subprocess
 import time
 
 from common import KTOP, on_a_terminal, row, table
 from many_stacks import profiles
-from measure import cpu_seconds, running
+from measure import cpu_seconds
+from timed_run import timed_run
 
 SIZES = [int(size) for size in os.environ.get("STACKS", "50000 500000").split()]
 PEER_SECONDS = 20
@@ -37,17 +37,8 @@ def cost(argv):
     """Seconds and megabytes at the peak."""
     if not shutil.which(argv[0]):
         return "absent"
-    limit = ["timeout", PEER_SECONDS] if argv[0] != KTOP else []
-    start = time.monotonic()
-    with running([*limit, *argv], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if limit and process.returncode == 124:
-        return f"over {PEER_SECONDS} s"
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, argv)
-    return (f"{time.monotonic() - start:.2f} s ({usage.ru_utime + usage.ru_stime:.2f}), "
-            f"{usage.ru_maxrss / 1024:.0f} MB")
+    took = timed_run(argv) if argv[0] == KTOP else timed_run(argv, PEER_SECONDS)
+    return "{:.2f} s ({:.2f}), {:.0f} MB".format(*took) if took else f"over {PEER_SECONDS} s"
 
 
 def reports_on(count):
