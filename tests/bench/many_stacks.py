@@ -8,7 +8,7 @@ import subprocess
 from harness.fake_perf_data import CALLCHAIN, Synthetic
 from loads import BUILD
 
-FOLDER = BUILD / "stacks"
+FOLDER = BUILD / "many-stacks"
 FUNCTIONS = 20_000
 THREADS, TRUNK = 4, 5
 CONTEXT_USER = 2**64 - 512
