@@ -31,7 +31,7 @@ struct duty_probe {
 	double demand;	    /* its cost while attached; 1 for one core */
 	uint64_t cost;	    /* in this round */
 	uint64_t time_attached;
-	uint64_t close_time; /* how long detaching it blocked its targets */
+	uint64_t close_time; /* how long detaching it is expected to block its targets */
 };
 
 struct duty {

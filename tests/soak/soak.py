@@ -41,7 +41,7 @@ SLACK = Usage(kilobytes=2048, descriptors=4, threads=1, mappings=16)
 NAMED_AT_LEAST = 0.9
 
 # The share of a runtime's samples that must be whole stacks on a path, by its command. The rest
-# are marked, or are the work of replacing code.
+# are marked, or are the work of replacing code, which leaves about 0.3 for Java.
 WHOLE_AT_LEAST = {"python3": 0.7, "java": 0.2}
 
 

@@ -9,6 +9,7 @@
  *	fp - 48	 in newer versions, the feedback vector
  */
 #include "config/base/clock.h"
+#include "symbols/runtime/v8/source.h"
 #include "symbols/runtime/v8/v8.h"
 #include "symbols/unwind/code_without_cfi.h"
 #include "symbols/unwind/unwind_rule.h"
@@ -358,12 +359,17 @@ static enum unwind_end step_builtin(struct vm_walk *walk, const struct builtins 
 	return step_from(walk, place);
 }
 
+/* A deoptimised frame returns to an exit, which need not follow a call. */
 static bool fits_return_address(const struct vm_walk *walk, const struct v8_entry *entry)
 {
+	const struct v8_source *source = entry->code->source;
+	uint64_t pc = walk->registers[ARCH_PC];
 	struct scanned_code range = entry->instructions;
 	const struct code_without_cfi code = { .ranges = &range, .count = 1 };
 
-	return !walk->after_call || code_without_cfi_follows_call(&code, walk->registers[ARCH_PC]);
+	return !walk->after_call || code_without_cfi_follows_call(&code, pc) ||
+	       (source && source->returns &&
+		v8_place_at(source->returns, (int64_t)(pc - entry->code->start)));
 }
 
 /*
