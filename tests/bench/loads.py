@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from cgroups import cgroup
+from harness.processes import mover
 from measure import cpu_seconds, running
 
 HERE = Path(__file__).resolve().parent
@@ -102,9 +103,8 @@ class CgroupLoad(Load):
 def repeated(*argv):
     program = built("storm", lambda: HERE / "storm.c", "-O2")
     runs = counter_of(BUILD / "storm.count")
-    enter = ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"']
     with cgroup() as folder, \
-            running([*enter, folder, program, BUILD / "storm.count", *argv]) as process:
+            running([*mover(folder), program, BUILD / "storm.count", *argv]) as process:
         yield CgroupLoad(runs, process.pid, folder)
 
 
